@@ -38,6 +38,7 @@ MIGRATIONS = [
     );
     CREATE INDEX acceptances_by_head ON acceptances (head);
     """,
+    "CREATE TABLE uses (kind TEXT, key TEXT, time REAL NOT NULL, PRIMARY KEY (kind, key)) WITHOUT ROWID",
 ]
 
 

@@ -63,6 +63,18 @@ class Limits(Section):
     artifacts: Size = ByteSize(256 * MiB)
     artifact_files: int = Field(default=1000, gt=0)
     queue: int = Field(default=1000, gt=0)
+    free_disk: Annotated[ByteSize, Field(ge=0)] = ByteSize(512 * MiB)
+    """With less than this free on the home folder's disk, new work is refused."""
+
+
+class Keep(Section):
+    days: float = Field(default=30, gt=0)
+    """For jobs, and for whatever else no job has used since."""
+    jobs: int = Field(default=5000, ge=1)
+    store: Size = ByteSize(20 * GiB)
+    """For the snapshots, logs and artifacts of jobs. The oldest jobs go first."""
+    environments: Size = ByteSize(30 * GiB)
+    """For installed dependencies. Those unused for longest go first."""
 
 
 class Network(Section):
@@ -122,6 +134,7 @@ class Settings(Section):
     concurrency: int = Field(default=max(4, (os.cpu_count() or 1) // 2), ge=1, le=256)
     engine_timeout: float = Field(default=60, gt=0)
     limits: Limits = Limits()
+    keep: Keep = Keep()
     network: Network = Network()
     images: Images = Images()
     model: ModelSettings = ModelSettings()
