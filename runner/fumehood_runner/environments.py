@@ -1,5 +1,6 @@
 """Installs dependencies once, in a sandbox, and stores them under a key made of all that the install could read."""
 
+import gc
 import secrets
 import threading
 from collections.abc import Iterator, Mapping
@@ -50,6 +51,14 @@ class Recipe:
     registry_image: str | None = None
 
 
+@dataclass(frozen=True)
+class _Record:
+    volume: str
+    path: str
+    # The first release recorded none.
+    size: int = 0
+
+
 class Environments:
     def __init__(
         self,
@@ -65,11 +74,12 @@ class Environments:
         self._images = images
         self._broker = broker
         self._limits = limits
-        self._stored = Cache(database, "environments", Environment)
+        self._stored = Cache(database, "environments", _Record)
+        self._database = database
         self._lock = threading.Lock()
         self._installing: WeakValueDictionary[str, threading.Semaphore] = WeakValueDictionary()
-        # Replaced while this process has run. A job may still be about to mount one.
-        self._replaced: set[str] = set()
+        # By volume. Whoever holds one may be about to mount it, even if it has been replaced or forgotten.
+        self._held: WeakValueDictionary[str, Environment] = WeakValueDictionary()
 
     def get(self, recipe: Recipe, progress: Progress, renewed: set[str] | None = None) -> Environment:
         """With `renewed`, install afresh unless the key is in that set, and add it."""
@@ -77,16 +87,44 @@ class Environments:
         with self._alone(key, progress):
             stored = self._stored.get(key)
             if stored and (renewed is None or key in renewed) and self._engine.has_volume(stored.volume):
-                return stored
+                return self._hold(stored)
             environment = self._install(key, recipe, progress)
-            if stored:
-                self._replaced.add(stored.volume)
             if renewed is not None:
                 renewed.add(key)
             return environment
 
+    def stored(self) -> dict[str, tuple[Environment, int]]:
+        """By key, each with its size in bytes, or 0 if that is not known."""
+        return {key: (Environment(each.volume, each.path), each.size) for key, each in self._stored.all().items()}
+
+    def forget(self, key: str) -> bool:
+        """False if it is being installed. A volume that a job still holds goes in a later sweep."""
+        if not (turn := self._turn(key)).acquire(blocking=False):
+            return False
+        try:
+            if stored := self._stored.get(key):
+                self._database.rows("DELETE FROM cache WHERE kind = 'environments' AND key = ?", key)
+                if stored.volume not in self.volumes():
+                    self._engine.remove_volume(stored.volume)
+            return True
+        finally:
+            turn.release()
+
     def volumes(self) -> set[str]:
-        return {environment.volume for environment in self._stored.all().values()} | self._replaced
+        """All that must not be removed."""
+        recorded = {each.volume for each in self._stored.all().values()}
+        if self._held_volumes() - recorded:
+            # A job that has ended may still hold one through a cycle.
+            gc.collect()
+        return recorded | self._held_volumes()
+
+    def _held_volumes(self) -> set[str]:
+        with self._lock:
+            return set(self._held)
+
+    def _hold(self, record: _Record) -> Environment:
+        with self._lock:
+            return self._held.setdefault(record.volume, Environment(record.volume, record.path))
 
     def _install(self, key: str, recipe: Recipe, progress: Progress) -> Environment:
         progress.step(f"Installing {recipe.title}")
@@ -110,8 +148,8 @@ class Environments:
                     f"Installing {recipe.title} took {size_text(size)}. Raise limits.environment in settings.yaml."
                 )
             # Recorded while the sandbox still exists, or a sweep could take the volume for a leftover.
-            self._stored.put(key, environment)
-        return environment
+            self._stored.put(key, record := _Record(environment.volume, environment.path, size))
+        return self._hold(record)
 
     def _failure(self, recipe: Recipe, outcome: Outcome, refused: bool) -> SetupFailed:
         if outcome.ended == "timeout":
@@ -124,10 +162,13 @@ class Environments:
             advice = "Mend the dependency that the output names, or set test.setup in .fumehood.yaml."
         return SetupFailed(f"Installing {recipe.title} failed. {advice}", outcome.output)
 
+    def _turn(self, key: str) -> threading.Semaphore:
+        with self._lock:
+            return self._installing.setdefault(key, threading.Semaphore())
+
     @contextmanager
     def _alone(self, key: str, progress: Progress) -> Iterator[None]:
-        with self._lock:
-            turn = self._installing.setdefault(key, threading.Semaphore())
+        turn = self._turn(key)
         progress.cancellation.wait_for(lambda seconds: turn.acquire(timeout=seconds))
         try:
             yield

@@ -49,6 +49,7 @@ class Hood:
         """Write settings.yaml. The next request replaces a running controller."""
         # Off unless a test asks, so that the only containers are those of the test's own jobs.
         settings["limits"] = {"primed": 0} | settings.get("limits", {})
+        self.settings = settings
         (self.home / "settings.yaml").write_text(yaml.safe_dump(settings))
         self.client = Client(home=self.home)
 

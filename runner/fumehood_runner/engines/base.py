@@ -11,6 +11,8 @@ TEMPORARY = "/tmp"
 HOME = "/tmp/home"
 SUPERVISOR = "/.fumehood/supervisor"
 USER_ID = 1000
+# A host that cannot exist, so that the engine never looks for one of Fumehood's images on a registry.
+REPOSITORY = "fumehood.invalid"
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,17 @@ class EngineFacts:
     cpus: int
     memory: int
     architecture: str
+
+
+@dataclass(frozen=True)
+class StoredImage:
+    # Its id, if it has no name.
+    name: str
+    id: str
+    # With all that it is built on.
+    size: int
+    # The ids of the images that it is built on, the nearest first, as far as the engine knows them.
+    parents: tuple[str, ...] = ()
 
 
 class Channel(Protocol):
@@ -92,6 +105,12 @@ class Engine(Protocol):
 
     def find_image(self, name: str) -> str | None:
         """The image's id."""
+
+    def own_images(self) -> list[StoredImage]:
+        """Those that any Fumehood on this engine built, named or left dangling. Never a user's."""
+
+    def remove_image(self, name: str) -> bool:
+        """Never forced. False if it is in use."""
 
     def own_command(self, image: str) -> str:
         """What the image runs by default, as a shell script."""

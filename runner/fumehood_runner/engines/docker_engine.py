@@ -9,12 +9,12 @@ from contextlib import closing, contextmanager, suppress
 from typing import IO, Any
 
 import docker
-from docker.errors import NotFound
+from docker.errors import APIError, NotFound
 
 from ..errors import EngineError, SetupFailed
 from ..settings import Settings
 from ..text import one_line
-from .base import HOME, SUPERVISOR, USER_ID, EngineFacts, Pod, PodSpec
+from .base import HOME, REPOSITORY, SUPERVISOR, USER_ID, EngineFacts, Pod, PodSpec, StoredImage
 from .docker_calls import translated
 from .docker_pod import DockerPod, remove_container, remove_volume
 from .isolation import Isolation, check_engine
@@ -94,6 +94,31 @@ class DockerEngine:
             return str(self._api.inspect_image(name)["Id"])
         return None
 
+    def own_images(self) -> list[StoredImage]:
+        found = []
+        with translated("list images"):
+            labelled = self._api.images(all=True, filters={"label": IMAGE_LABEL})
+            parents = {image["Id"]: image.get("ParentId") for image in labelled}
+            for image in labelled:
+                # A user's image that is built on one of these has the label too.
+                tags = [tag for tag in image.get("RepoTags") or () if tag != "<none>:<none>"]
+                names = [tag for tag in tags if tag.startswith(f"{REPOSITORY}/")]
+                if not tags and image["Id"] not in parents.values() and self._was_built_here(image["Id"]):
+                    names = [image["Id"]]
+                found += [StoredImage(name, image["Id"], image["Size"], _line(image["Id"], parents)) for name in names]
+        return found
+
+    def remove_image(self, name: str) -> bool:
+        with translated("remove an image"), suppress(NotFound):
+            try:
+                # An adopted image's parent is the user's, even once it has lost its name.
+                self._api.remove_image(name, noprune=name.startswith(f"{REPOSITORY}/custom:"))
+            except APIError as error:
+                if error.status_code != 409:
+                    raise
+                return False
+        return True
+
     def own_command(self, image: str) -> str:
         with translated("inspect an image"):
             config = self._api.inspect_image(image)["Config"]
@@ -154,6 +179,13 @@ class DockerEngine:
     def _check(self, info: Mapping[str, Any]) -> None:
         check_engine(info, self._settings)
 
+    def _was_built_here(self, image: str) -> bool:
+        """Whether its last step is one of Fumehood's: the label, or one that is given the broker."""
+        with suppress(NotFound):
+            last = self._api.history(image)[0]["CreatedBy"]
+            return f"LABEL {IMAGE_LABEL}=" in last or 'eval "$BROKER"' in last
+        return False
+
     def _start_build(
         self, name: str, context: bytes, arguments: Mapping[str, str], beside: str
     ) -> Generator[dict[str, Any], None, None]:
@@ -194,6 +226,10 @@ class DockerEngine:
                 yield pod, isolation
         finally:
             pod.remove()
+
+
+def _line(image: str, parents: Mapping[str, str | None]) -> tuple[str, ...]:
+    return (parent, *_line(parent, parents)) if (parent := parents.get(image)) else ()
 
 
 def pack(files: Mapping[str, tuple[int, bytes]]) -> bytes:

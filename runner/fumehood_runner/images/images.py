@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 
 from ..broker.broker import Broker
 from ..cache import key_of
-from ..engines.base import Engine, PodSpec
+from ..engines.base import REPOSITORY, Engine, PodSpec
 from ..engines.docker_engine import pack
 from ..errors import InvalidInput, SetupFailed
 from ..progress import Progress
@@ -20,8 +20,6 @@ from ..threads import in_background
 from .layers import BASE, Layer
 from .seed import find_seed
 
-# A host that cannot exist, so that the engine never looks for one of these on a registry.
-_REPOSITORY = "fumehood.invalid"
 _CERTIFICATE = "/tmp/broker.pem"
 
 
@@ -47,13 +45,13 @@ class Images:
         check_allowed(name, self._settings)
         original = self._ensure(name, lambda shared: self._pull(name, shared), progress)
         base = self.get(BASE, progress)
-        adopted = f"{_REPOSITORY}/custom:{key_of(original, base)[:16]}"
+        adopted = f"{REPOSITORY}/custom:{key_of(original, base)[:16]}"
         return self._ensure(adopted, lambda _: self._engine.adopt(adopted, original, base), progress)
 
     def _name(self, layer: Layer) -> str:
         # A seed made through a mirror knows no other source of packages.
         seed = self._settings.images.seed, "debian" in self._broker.mirrors
-        return f"{_REPOSITORY}/{layer.name}:{key_of(layer.key, seed)[:16]}"
+        return f"{REPOSITORY}/{layer.name}:{key_of(layer.key, seed)[:16]}"
 
     def _ensure(self, name: str, make: Callable[[Progress], None], progress: Progress) -> str:
         if found := self._engine.find_image(name):

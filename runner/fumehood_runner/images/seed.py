@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from ..engines.base import Engine
+from ..engines.base import REPOSITORY, Engine
 from ..errors import SetupFailed
 from ..text import inert
 
@@ -19,7 +19,7 @@ def find_seed(
     engine: Engine, chosen: str | None, mirror: str | None, proxy: str | None, output: Callable[[str], None]
 ) -> str:
     """Returns the image's id."""
-    debian = f"fumehood.invalid/seed:{'mirrored' if mirror else 'direct'}"
+    debian = f"{REPOSITORY}/seed:{'mirrored' if mirror else 'direct'}"
     for name in [chosen] if chosen else [debian, DEFAULT_SEED]:
         if found := engine.find_image(name):
             return found
