@@ -6,7 +6,7 @@ from functools import cache
 from .. import source
 from .wire import SILENCE_SECONDS
 
-_MODULES = ("wire", "relay", "files", "repository", "main")
+_MODULES = ("wire", "relay", "files", "repository", "layer", "main")
 
 _LOADER = f"""
 import json, os, signal, sys, types

@@ -13,6 +13,7 @@ from itertools import count, islice
 from typing import Any
 
 from .files import Writer, find, stamp
+from .layer import pack
 from .relay import MAX_CONNECTIONS, Relay
 from .repository import Repository
 from .wire import BROKER_PORT, CHUNK, SILENCE_SECONDS, Frame, Kind, read_frame
@@ -151,9 +152,14 @@ class Attendant:
         for path in [*given, ".git"]:
             workspace.remove(path)
         Writer(environment).remove(OVERLAY)
-        _copy(environment, STORE)
-        _copy(WORKSPACE, f"{STORE}/{OVERLAY}")
+        # An engine that mounts no volume here asks for an archive next.
+        if os.access(STORE, os.W_OK):
+            _copy(environment, STORE)
+            _copy(WORKSPACE, f"{STORE}/{OVERLAY}")
         return self.used(environment) + self.used(WORKSPACE)
+
+    def archive(self, folder: str, path: str, max_bytes: int) -> str:
+        return pack(folder, path, max_bytes, lambda piece: self._stream.send(Frame(Kind.DATA, 0, piece)))
 
     def _accept(self, server: socket.socket) -> None:
         for number in count(1):
@@ -182,7 +188,8 @@ def main() -> None:
                 reply = {"result": getattr(attendant, name)(**arguments)}
             except subprocess.CalledProcessError as error:
                 reply = {"error": f"{error.cmd[0]}: {error.stderr[-1000:].strip()}"}
-            except (OSError, ValueError) as error:
+            # Where a pod's containers share one cap on processes, a job can leave no thread to start.
+            except (OSError, ValueError, RuntimeError) as error:
                 reply = {"error": str(error)}
             stream.send(Frame(Kind.REPLY, 0, json.dumps(reply).encode()))
     except (EOFError, BrokenPipeError):

@@ -61,6 +61,13 @@ class StoredImage:
     parents: tuple[str, ...] = ()
 
 
+# Called while a sandbox is slow to start, with whether that is for lack of room. It may raise to give up.
+Waiting = Callable[[bool], None]
+# Packs a sandbox's folder as a layer that holds it at a path, with at most so many bytes, and writes that in pieces.
+# Returns the layer's digest before compression.
+Archive = Callable[[str, str, int, Callable[[bytes], object]], str]
+
+
 class Channel(Protocol):
     """A container's standard streams. Raises OSError once they are gone."""
 
@@ -89,12 +96,22 @@ class Pod(Protocol):
 class Engine(Protocol):
     facts: EngineFacts
 
-    def ping(self) -> None: ...
+    def ping(self) -> None:
+        """Raises EngineError if a job could not run now."""
 
-    def start(self, spec: PodSpec) -> Pod: ...
+    def prove(self, base_image: str) -> None:
+        """Begin to try whatever only a running sandbox can show. `ping` reports it."""
+
+    def start(self, spec: PodSpec, waiting: Waiting = ...) -> Pod: ...
+
+    def close(self) -> None:
+        """Remove what the engine runs for itself."""
 
     def capture(self, image: str, script: str) -> str:
         """Run one of Fumehood's own scripts in an image, with no network, and return its output."""
+
+    def store(self, environment: Environment, archive: Archive) -> None:
+        """Finish storing an environment, once its sandbox has been told to keep it."""
 
     def has_volume(self, name: str) -> bool: ...
 

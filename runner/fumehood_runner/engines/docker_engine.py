@@ -14,7 +14,19 @@ from docker.errors import APIError, NotFound
 from ..errors import EngineError, SetupFailed
 from ..settings import Settings
 from ..text import one_line
-from .base import HOME, REPOSITORY, SUPERVISOR, USER_ID, EngineFacts, Pod, PodSpec, StoredImage
+from .base import (
+    HOME,
+    REPOSITORY,
+    SUPERVISOR,
+    USER_ID,
+    Archive,
+    EngineFacts,
+    Environment,
+    Pod,
+    PodSpec,
+    StoredImage,
+    Waiting,
+)
 from .docker_calls import translated
 from .docker_pod import DockerPod, remove_container, remove_volume
 from .isolation import Isolation, check_engine
@@ -43,7 +55,13 @@ class DockerEngine:
         with translated("say that it is running"):
             self._api.ping()
 
-    def start(self, spec: PodSpec) -> Pod:
+    def prove(self, base_image: str) -> None:
+        """The engine's description of itself was enough."""
+
+    def close(self) -> None:
+        """Nothing runs but sandboxes."""
+
+    def start(self, spec: PodSpec, waiting: Waiting = lambda crowded: None) -> Pod:
         pod, _ = self._new_pod()
         try:
             pod.start(spec)
@@ -66,6 +84,9 @@ class DockerEngine:
                 output[2].decode(errors="replace"),
             )
         return output[1].decode(errors="replace")
+
+    def store(self, environment: Environment, archive: Archive) -> None:
+        """The attendant has filled the volume."""
 
     def has_volume(self, name: str) -> bool:
         with translated("find a volume"), suppress(NotFound):
