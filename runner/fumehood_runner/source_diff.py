@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import pygit2
+from pygit2.enums import DiffOption
 
 from .results import FileDiff as FileDiff
 from .results import SourceDiff
@@ -16,15 +17,19 @@ _MAX_FILE_BYTES = 4 << 20
 _CONTEXT_LINES = 5
 
 
-def file_diffs(blobs: BlobStore, base: Tree, head: Tree) -> Iterator[FileDiff]:
+def changed_files(base: Tree, head: Tree) -> Iterator[tuple[str, str]]:
+    """Each changed path, after the one that it had. The two differ for a file that was moved unchanged."""
     changes = difference(base, head)
     gone = {base[path]: path for path in sorted(changes) if path not in head}
     moved = {path: gone.pop(head[path]) for path in sorted(changes) if path not in base and head[path] in gone}
-    sources = set(moved.values())
-    for path in sorted(changes.keys() - sources):
-        old, new = base.get(moved.get(path, path)), head.get(path)
-        if path in moved:
-            what = f"moved unchanged from {moved[path]}"
+    return ((moved.get(path, path), path) for path in sorted(changes.keys() - set(moved.values())))
+
+
+def file_diffs(blobs: BlobStore, base: Tree, head: Tree) -> Iterator[FileDiff]:
+    for source, path in changed_files(base, head):
+        old, new = base.get(source), head.get(path)
+        if source != path:
+            what = f"moved unchanged from {source}"
         else:
             what = "modified" if old and new else "added" if new else "removed"
         if new and mode_of(new) != mode_of(old or "100644"):
@@ -57,9 +62,16 @@ def _hunks(blobs: BlobStore, old: str | None, new: str | None) -> str | None:
     return unified(before, after)
 
 
+def patch_body(before: bytes, after: bytes, context: int, *, binary: bool = False) -> bytes:
+    """What follows a file's header in a patch."""
+    flag = DiffOption.FORCE_BINARY | DiffOption.SHOW_BINARY if binary else DiffOption.FORCE_TEXT
+    patch = pygit2.Patch.create_from(before, after, flag=flag, context_lines=context)
+    _, start, rest = patch.data.partition(b"\nGIT binary patch" if binary else b"\n@@")
+    return start[1:] + rest
+
+
 def unified(before: bytes, after: bytes, context: int = _CONTEXT_LINES, *, show_returns: bool = False) -> str:
-    patch = pygit2.Patch.create_from(before, after, flag=pygit2.enums.DiffOption.FORCE_TEXT, context_lines=context)
-    _, start, rest = patch.data.decode(errors="replace").partition("\n@@")
-    text = start[1:] + (rest if show_returns else rest.replace("\r\n", "\n"))
+    text = patch_body(before, after, context).decode(errors="replace")
+    text = text if show_returns else text.replace("\r\n", "\n")
     # Escapes and lone returns are shown, not removed: they are part of what was written.
     return inert(text.replace("\x1b", "␛").replace("\r", "␍"))
