@@ -1,14 +1,16 @@
 """Makes snapshots from a git URL, a ref and a patch. git runs in a sandbox, and the broker adds any credential."""
 
 import io
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import IO, Annotated
 
 from pydantic import Field, StringConstraints
 
 from .broker.broker import Access
-from .broker.downloads import Route
+from .broker.downloads import Downloads, Route
+from .broker.proxy import Gate
 from .engines.base import INPUT, OUT, PodSpec
 from .environments import CERTIFICATE
 from .errors import InvalidInput, TooLarge
@@ -24,12 +26,17 @@ from .text import one_line, size_text
 from .yaml_model import Section
 
 Ref = Annotated[str, StringConstraints(pattern=r"^\w[\w./+@-]*$", max_length=250)]
-_MAX_BYTES = 256 << 20
+MAX_BYTES = 256 << 20
 _SECONDS = 240
-_SCRIPT = f"""
+_PRELUDE = """
 set -e
 git init --quiet .
-fetch() {{ git fetch --quiet --depth 1 --no-tags -- "$URL" "$1" && git rev-parse --verify 'FETCH_HEAD^{{commit}}'; }}
+fetch() {
+    git fetch --quiet --depth "${2:-1}" --no-tags -- "$URL" "$1" && git rev-parse --verify 'FETCH_HEAD^{commit}'
+}
+"""
+_CLONE = f"""
+git ls-remote --symref -- "$URL" HEAD "refs/heads/${{REF#refs/heads/}}" >{OUT}/refs
 head=$(fetch "$REF")
 base=$head
 [ -z "$BASE" ] || base=$(fetch "$BASE")
@@ -63,38 +70,76 @@ class Cloned:
     project: str
 
 
+@dataclass(frozen=True)
+class Fetched:
+    head: str
+    base: str
+    # The base's.
+    commit: str
+    # None if the ref is a tag or a commit.
+    branch: str | None
+    default_branch: str | None
+
+
+class GitFailed(InvalidInput):
+    """The message is what git said. The caller knows what to advise."""
+
+
 def clone(source: GitSource, services: Services, store: SnapshotStore) -> Cloned:
     routes = [Route.to(address, git=True) for address in services.settings.network.git]
     if not any(route.covers(source.url) for route in routes):
         raise InvalidInput(
             f"This controller does not clone {source.url}. Add its host to network.git in settings.yaml."
         )
-    files = _run_git(source, services, Access(routes, {}))
+    try:
+        got = fetch(source, routes, services, store, Progress(lambda event: None))
+    except GitFailed as said:
+        raise InvalidInput(
+            f"git could not fetch or patch {source.url}: {said} Check the ref, the patch, and the credential in "
+            "network.git."
+        ) from None
+    return Cloned(got.head, got.base, f"{source.base or source.ref} ({got.commit[:8]})", project_name(source.url))
+
+
+def project_name(url: str) -> str:
+    return url.rstrip("/").removesuffix(".git").rstrip("/").rpartition("/")[2][:200]
+
+
+def fetch(
+    source: GitSource, routes: Sequence[Route], services: Services, store: SnapshotStore, progress: Progress
+) -> Fetched:
+    given = {"URL": source.url, "REF": source.ref, "BASE": source.base or ""}
+    gate = Downloads(services.broker.client, routes)
+    files = run_git(_CLONE, given, {"patch": source.patch.removeprefix("\ufeff")}, gate, services, progress)
     store.blobs.add_all(_records(io.BytesIO(files["blobs"])))
-    base = store.add(_tree(files["base"]))
-    name = f"{source.base or source.ref} ({files['commit'][:8].decode(errors='replace')})"
-    project = source.url.rstrip("/").removesuffix(".git").rstrip("/").rpartition("/")[2]
-    return Cloned(store.add(_tree(files["head"])), base, name, project[:200])
+    base, head = store.add(_tree(files["base"])), store.add(_tree(files["head"]))
+    refs, wanted = files["refs"].decode(errors="replace"), source.ref.removeprefix("refs/heads/")
+    default = match[1] if (match := re.search(r"^ref: refs/heads/(\S+)\tHEAD$", refs, re.MULTILINE)) else None
+    branch = default if wanted == "HEAD" else wanted if f"\trefs/heads/{wanted}\n" in refs else None
+    return Fetched(head, base, files["commit"].decode().strip(), branch, default)
 
 
-def _run_git(source: GitSource, services: Services, access: Access) -> dict[str, bytes]:
-    progress = Progress(lambda event: None)
+def run_git(
+    script: str,
+    variables: Mapping[str, str],
+    inputs: Mapping[str, str | bytes],
+    gate: Gate,
+    services: Services,
+    progress: Progress,
+) -> dict[str, bytes]:
+    """Run `script` in an empty repository, where `fetch REF [DEPTH]` reads from $URL. Returns the files in /out."""
     image = services.images.get(BASE, progress)
-    given = {"URL": source.url, "REF": source.ref, "BASE": source.base or "", "GIT_TERMINAL_PROMPT": "0"}
-    most = min(_MAX_BYTES, services.settings.limits.snapshot)
+    given = Access((), {}).variables(CERTIFICATE) | {"GIT_TERMINAL_PROMPT": "0", **variables}
+    most = min(MAX_BYTES, services.settings.limits.snapshot)
     with services.sandboxes.open(PodSpec(image, image), progress.cancellation, progress.setup) as sandbox:
-        sandbox.put({"broker.pem": services.broker.authority.certificate, "patch": source.patch.removeprefix("\ufeff")})
-        services.broker.open_downloads(sandbox, access, progress.refusals)
-        outcome = sandbox.run(Command(_SCRIPT, _SECONDS, variables=access.variables(CERTIFICATE) | given))
+        sandbox.put({"broker.pem": services.broker.authority.certificate, **inputs})
+        services.broker.open(sandbox, gate, progress.refusals)
+        outcome = sandbox.run(Command(_PRELUDE + script, _SECONDS, variables=given))
         if not outcome.ok:
-            said = one_line(outcome.output, 600).strip() or ending_text(outcome.ended)
-            raise InvalidInput(
-                f"git could not fetch or patch {source.url}: {said} Check the ref, the patch, and the credential in "
-                "network.git."
-            )
-        found = sandbox.collect(OUT, ["*"], max_files=4, max_bytes=most)
+            raise GitFailed(one_line(outcome.output, 600).strip() or ending_text(outcome.ended))
+        found = sandbox.collect(OUT, ["*"], max_files=5, max_bytes=most)
     if found.left_out:
-        raise TooLarge(f"{source.url} holds over {size_text(most)}. Clone it, and check the folder instead.")
+        raise TooLarge(f"{variables['URL']} holds over {size_text(most)}. Clone it, and check the folder instead.")
     return found.files
 
 

@@ -37,7 +37,7 @@ class Route:
         """A password in `target` is sent as Basic, or as a Bearer token if it has no user name."""
         url, authorization = httpx.URL(target), None
         if url.username:
-            authorization = "Basic " + base64.b64encode(f"{url.username}:{url.password}".encode()).decode()
+            authorization = basic(url.username, url.password)
         elif url.password:
             authorization = f"Bearer {url.password}"
         pattern = re.compile(any_host) if any_host else None
@@ -47,6 +47,10 @@ class Route:
         with suppress(httpx.InvalidURL):
             return _below(httpx.URL(address), self.prefix) is not None
         return False
+
+
+def basic(user: str, password: str) -> str:
+    return "Basic " + base64.b64encode(f"{user}:{password}".encode()).decode()
 
 
 def public(address: str) -> httpx.URL:
@@ -66,8 +70,7 @@ class Downloads:
     @contextmanager
     def answer(self, request: Request) -> Iterator[Reply]:
         route, url = self._route(request.url)
-        fetches_git = route.git and request.method == "POST" and url.path.endswith("/git-upload-pack")
-        if not fetches_git and (request.method not in ("GET", "HEAD") or request.body):
+        if not self._allows(request, route, url):
             raise Refused("uploads are not allowed")
         try:
             response = self._fetch(request, route, url)
@@ -80,10 +83,16 @@ class Downloads:
                 yield Reply(response.status_code, {"location": location, "content-length": "0"})
             elif response.status_code >= 300:
                 # An error page may repeat the request, with the credential that was added to it.
-                yield text_reply(response.status_code, f"{url.host} answered {response.status_code}.")
+                # On a 401 git would only say that it cannot ask for a user name.
+                status = 403 if response.status_code == 401 and route.git else response.status_code
+                yield text_reply(status, f"{url.host} answered {response.status_code}.")
             else:
                 headers = {name: response.headers[name] for name in _REPLY_HEADERS if name in response.headers}
                 yield Reply(response.status_code, headers, response.iter_raw())
+
+    def _allows(self, request: Request, route: Route, url: httpx.URL) -> bool:
+        fetches_git = route.git and request.method == "POST" and url.path.endswith("/git-upload-pack")
+        return fetches_git or (request.method in ("GET", "HEAD") and not request.body)
 
     def _route(self, url: httpx.URL) -> tuple[Route, httpx.URL]:
         if _TRAVERSAL.search(url.path):
