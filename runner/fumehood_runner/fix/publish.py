@@ -22,7 +22,7 @@ from .source import checked_source
 # Nothing is checked out, so no attribute, filter or hook of the repository has a say.
 _PUSH = f"""
 end() {{ echo "$1" >{OUT}/ending; echo "$2" >{OUT}/detail; exit; }}
-existing=$(git ls-remote -- "$URL" "$BRANCH")
+existing=$(git ls-remote --heads -- "$URL" "$BRANCH")
 parent=$(fetch "$COMMIT" 2>/tmp/said) || end unknown "$(cat /tmp/said)"
 git read-tree "$parent"
 git apply --cached --whitespace=nowarn --directory="$FOLDER" {INPUT}/patch 2>/tmp/said || end unfit "$(cat /tmp/said)"
