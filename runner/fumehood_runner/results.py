@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 Verdict = Literal["PASS", "WARN", "FAIL"]
-CheckKind = Literal["test", "scan", "review", "apidiff", "run"]
+CheckKind = Literal["test", "scan", "review", "apidiff", "run", "agent"]
 Status = Literal["passed", "warned", "failed", "error", "skipped"]
 Severity = Literal["ERROR", "WARNING", "INFO"]
 Language = Literal["en", "zh"]

@@ -17,6 +17,7 @@ from .model_requests import vetted
 from .provider import Provider
 from .proxy import Refused, Reply, Request
 
+RUN_TOKENS_SPENT = "The run's tokens are spent. Raise its limit with `fumehood fix resume --max-tokens N`."
 _MESSAGES = "/v1/messages"
 _COUNT = "/v1/messages/count_tokens"
 _PASSED_HEADERS = ("anthropic-version", "anthropic-beta", "user-agent")
@@ -41,10 +42,14 @@ class _Call:
 class ModelRoute:
     max_body = 32 << 20
 
-    def __init__(self, provider: Provider, budget: ModelSettings, log: Callable[[int, str], None]) -> None:
+    def __init__(
+        self, provider: Provider, budget: ModelSettings, log: Callable[[int, str], None], run_tokens: int | None = None
+    ) -> None:
+        """`run_tokens` is what is left to the fix run that this job is a part of."""
         self._log = log
         self._provider = provider
         self._budget = budget
+        self._max_tokens = min(budget.max_tokens, run_tokens or budget.max_tokens)
         self._lock = threading.Lock()
         self._reserved = 0
         self.usage = Usage(provider.model.name)
@@ -88,11 +93,13 @@ class ModelRoute:
     def _begin(self, message: dict[str, Any], size: int, *, counts_only: bool) -> _Call:
         with self._lock:
             usage, guess = self.usage, 0 if counts_only else size // _BYTES_PER_TOKEN
-            left = self._budget.max_tokens - usage.input_tokens - usage.output_tokens - self._reserved - guess
+            left = self._max_tokens - usage.input_tokens - usage.output_tokens - self._reserved - guess
             if self.failure:
                 raise ModelFailed(self.failure)
             if usage.requests >= self._budget.max_requests:
                 raise _spent(f"{self._budget.max_requests} requests", "max_requests")
+            if left < 1 and self._max_tokens < self._budget.max_tokens:
+                raise ModelFailed(RUN_TOKENS_SPENT)
             if left < 1:
                 raise _spent(f"{self._budget.max_tokens:,} tokens", "max_tokens")
             asked = message.get("max_tokens")

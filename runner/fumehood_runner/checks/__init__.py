@@ -2,10 +2,18 @@
 
 from ..results import CheckKind
 from ..task import Checker
+from .agent import AGENT
 from .apidiff import APIDIFF
 from .review import REVIEW
 from .run import RUN
 from .scan import SCAN
 from .tests import TESTS
 
-CHECKS: dict[CheckKind, Checker] = {"test": TESTS, "scan": SCAN, "review": REVIEW, "apidiff": APIDIFF, "run": RUN}
+CHECKS: dict[CheckKind, Checker] = {
+    "test": TESTS,
+    "scan": SCAN,
+    "review": REVIEW,
+    "apidiff": APIDIFF,
+    "run": RUN,
+    "agent": AGENT,
+}

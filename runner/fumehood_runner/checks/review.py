@@ -5,32 +5,27 @@ import threading
 import time
 from dataclasses import dataclass
 
+from ..agent.claude import Agent
+from ..agent.session import conventions, converse, fill_for_reading
 from ..broker.model_route import ModelRoute
 from ..broker.provider import Provider
-from ..errors import Cancelled, InvalidInput
+from ..errors import InvalidInput
 from ..limits_text import ending_text
 from ..model import NO_MODEL
 from ..notes import NoteText, some_of
 from ..policy import status_of
 from ..results import Check, Ended, Note
-from ..review.agents import REVIEW_IMAGE, Agent, ClaudeCode, CustomAgent, agent_variables
-from ..review.answers import Answer, clean, place_findings
+from ..review.agents import REVIEW_IMAGE, CustomAgent, claude_reviewer
+from ..review.answers import Answer, as_answer, clean, place_findings
 from ..review.parts import Plan, plan_parts
 from ..review.prompts import SYSTEM_PROMPT, write_prompt
 from ..sandbox.pool import Priming
-from ..sandbox.sandbox import Command, Sandbox
+from ..sandbox.sandbox import Command
 from ..source_diff import file_diffs
 from ..task import Checker, Task
-from ..text import shorten
 from ..threads import in_parallel
 
 _PARTS_AT_ONCE = 3
-_MAX_CONVENTIONS = 20_000
-# Agents obey these where they find them, and their search tools obey the ignore files.
-_STEERS_AGENTS = re.compile(
-    r"(?:^|/)(?:\.(?:claude|codex|cursor|gemini)/.*|(?:claude(?:\.local)?|agents|gemini)\.md|\.mcp\.json|\.(?:git|rg)?ignore)\Z",
-    re.IGNORECASE | re.DOTALL,
-)
 _MEDIA = re.compile(r"\.(?:png|jpe?g|gif|webp|avif|ico|woff2?|[ot]tf|mp[34]|wav|pdf)\Z", re.IGNORECASE)
 _NO_CHANGE = NoteText(
     "review_no_change",
@@ -77,60 +72,42 @@ class _Review:
 
     def review(self, number: int) -> _Result:
         with self._turns:
-            try:
-                if not self._route.failure and time.monotonic() < self._deadline:
-                    return self._run_agent(number)
-            except Cancelled:
-                self._task.progress.cancellation.check()
+            if not self._route.failure and time.monotonic() < self._deadline:
+                return self._run_agent(number)
         failure = self._route.failure
         return _Result(error=failure, ended="model_failed") if failure else _stopped("timeout")
 
     def _run_agent(self, number: int) -> _Result:
-        task, agent, gate = self._task, self._agent(number), self._route.gate()
-        with (
-            task.sandbox(self._image, read_only=True, priming=Priming("review")) as sandbox,
-            self._route.stop.calling(sandbox.interrupt),
-        ):
-            self._fill(sandbox)
-            sandbox.put(agent.files)
-            task.services.broker.open(sandbox, gate, task.progress.refusals)
+        task, agent = self._task, self._agent(number)
+        with task.sandbox(self._image, read_only=True, priming=Priming("review")) as sandbox:
+            fill_for_reading(task, sandbox)
             total, model = len(self._plan.parts), self._route.usage.model
             task.progress.step(f"Reviewing with {model}" + (f", part {number} of {total}" if total > 1 else ""))
-            command = Command(agent.script, self._deadline - time.monotonic(), variables=agent_variables(model))
-            outcome = sandbox.run(command, agent.hear)
-            self._route.stop.check()
-        if outcome.ended != "exited":
-            return _stopped(outcome.ended)
-        if gate.problem:
-            return _Result(None, gate.problem, "model_failed", outcome.exit_code)
-        if outcome.ok and (answer := agent.answer()):
+            command = Command(agent.script, self._deadline - time.monotonic())
+            ending = converse(task, sandbox, self._route, agent, command)
+        if ending.ended == "model_failed":
+            return _Result(None, ending.problem, ending.ended, ending.exit_code)
+        if ending.ended != "exited":
+            return _stopped(ending.ended)
+        if answer := as_answer(ending.answer):
             return _Result(answer, exit_code=0)
-        what = (
-            "gave no findings object" if outcome.ok else f"exited with code {outcome.exit_code} and no findings object"
-        )
+        code = ending.exit_code
+        what = f"exited with code {code} and no findings object" if code else "gave no findings object"
         error = (
             f"The reviewer {what}. Try again, or use a model that can call tools. Its last words: {agent.last_words()}"
         )
-        return _Result(None, error, exit_code=outcome.exit_code)
+        return _Result(None, error, exit_code=code)
 
     def _agent(self, number: int) -> Agent:
         task, parts = self._task, self._plan.parts
         asked, default = task.request.review, task.services.settings.review
         system = (asked.system_prompt or default.system_prompt or SYSTEM_PROMPT).replace("{cwd}", "/workspace")
-        found = {path: task.base.text(path) for path in task.config.review.conventions} if task.base else {}
-        conventions = {path: shorten(text, _MAX_CONVENTIONS) for path, text in found.items() if text}
+        rules = conventions(task, task.base) if task.base else []
         instructions = [default.instruction, task.config.review.instruction, asked.instruction]
-        prompt = write_prompt(parts[number - 1], number, len(parts), instructions, conventions, task.request.language)
+        prompt = write_prompt(parts[number - 1], number, len(parts), instructions, rules, task.request.language)
         command = asked.command or default.command
         log = task.progress.output
-        return CustomAgent(command, system, prompt, log) if command else ClaudeCode(system, prompt, log)
-
-    def _fill(self, sandbox: Sandbox) -> None:
-        head, base = self._task.head.tree, self._task.base.tree if self._task.base else {}
-        aside = {path: entry for path, entry in head.items() if _STEERS_AGENTS.search(path)}
-        sandbox.load({path: entry for path, entry in head.items() if path not in aside})
-        sandbox.put_tree("review/head", aside)
-        sandbox.put_tree("review/base", {path: entry for path, entry in base.items() if head.get(path) != entry})
+        return CustomAgent(command, system, prompt, log) if command else claude_reviewer(system, prompt, log)
 
 
 def _run(task: Task) -> Check:

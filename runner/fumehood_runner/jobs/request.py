@@ -1,8 +1,9 @@
 """What a caller asks for. It names snapshots, never paths on the controller's host."""
 
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 from pydantic import Field, StringConstraints, model_validator
+from pydantic.json_schema import SkipJsonSchema
 
 from ..config import ImageName, Seconds, Text, Variables
 from ..results import CheckKind, Language
@@ -18,6 +19,24 @@ class Version(Section):
 
     tag: str = Field(pattern=r"^\w[\w+/@-]*(\.[\w+/@-]+)*$", max_length=200)
     distance: int = Field(default=0, ge=0, le=10_000)
+
+
+class AgentRequest(Section):
+    """One piece of work for Claude Code."""
+
+    title: Label
+    system: str
+    prompt: str
+    answer_schema: dict[str, Any]
+    files: dict[str, str] = Field(default_factory=dict)
+    """For it to read, by name."""
+    writes: bool = False
+    """Whether it gets a shell, the project's dependencies and a writable copy."""
+    paths: tuple[str, ...] = ()
+    """The files that it is expected to change."""
+    model: str | None = None
+    timeout: Seconds
+    max_tokens: int | None = None
 
 
 class JobRequest(Section):
@@ -59,6 +78,8 @@ class JobRequest(Section):
     """Stands for the folder that `head` came from, so that its API-diff rounds notice a change."""
     round: Label | None = None
     """The API-diff round that this job is a run of. Only the round's own routes set it."""
+    agent: SkipJsonSchema[AgentRequest | None] = None
+    """For the check `agent`. Only a fix run sets it."""
 
     @model_validator(mode="after")
     def _run_has_a_command(self) -> Self:

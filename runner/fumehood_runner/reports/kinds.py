@@ -149,14 +149,21 @@ def _finding(job: Job, finding: Finding, say: Words) -> Entry:
 
 def _review_sections(job: Job, check: Check, say: Words) -> list[Section]:
     entries = [Entry(Rank.INFO, text=check.overview)] if check.overview else []
+    return [
+        *_finding_sections(job, check, say),
+        Section(say("Review overview", "评审概述"), entries + _cost(check, say)),
+    ]
+
+
+def _cost(check: Check, say: Words) -> list[Entry]:
     if usage := check.usage:
         cost = say(
             f"{usage.requests} request{'s' * (usage.requests != 1)}, "
             f"{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out",
             f"{usage.requests} 次请求，输入 {usage.input_tokens:,} 个 token，输出 {usage.output_tokens:,} 个",
         )
-        entries.append(Entry(Rank.ASIDE, say("Model", "模型"), subject=usage.model, remark=cost))
-    return [*_finding_sections(job, check, say), Section(say("Review overview", "评审概述"), entries)]
+        return [Entry(Rank.ASIDE, say("Model", "模型"), subject=usage.model, remark=cost)]
+    return []
 
 
 def _api_summary(job: Job, check: Check, say: Words) -> str:
@@ -171,6 +178,11 @@ KINDS: dict[CheckKind, Kind] = {
     "review": Kind(("review", "评审"), _findings_summary, _review_sections, _has_new_findings),
     "apidiff": Kind(("apidiff", "API 差异"), _api_summary, api_sections, has_open_differences),
     "run": Kind(("run", "运行"), lambda job, check, say: _ending(check, say)),
+    "agent": Kind(
+        ("agent", "智能体"),
+        lambda job, check, say: check.summary if check.status == "passed" else _ending(check, say),
+        lambda job, check, say: [Section(say("Cost", "用量"), _cost(check, say))],
+    ),
 }
 
 

@@ -8,13 +8,13 @@ from typing import Annotated
 
 from pydantic import BaseModel, BeforeValidator, ValidationError
 
+from ..agent.session import BASE_FOLDER, SET_ASIDE_FOLDER
 from ..engines.base import WORKSPACE
 from ..errors import InvalidInput
 from ..notes import NoteText, some_of
 from ..results import Finding, Note, Severity
 from ..snapshots.store import Snapshot
 from ..text import inert, one_line, shorten
-from .prompts import BASE_FOLDER, SET_ASIDE_FOLDER
 
 _MAX_TEXT = 4000
 _MAX_STARTS = 200

@@ -1,14 +1,11 @@
 """What the reviewer is told."""
 
 import secrets
-from collections.abc import Mapping
 
-from ..engines.base import INPUT, WORKSPACE
+from ..agent.session import BASE_FOLDER, SET_ASIDE_FOLDER
+from ..engines.base import WORKSPACE
 from ..results import Language
 from .parts import Part
-
-BASE_FOLDER = f"{INPUT}/review/base"
-SET_ASIDE_FOLDER = f"{INPUT}/review/head"
 
 SYSTEM_PROMPT = """\
 You review a change to the project in {cwd}, before a person decides whether to keep it. Look for what would hurt \
@@ -37,12 +34,11 @@ _LANGUAGES = {"en": "Write in English.", "zh": "Write `summary`, `reason` and `f
 
 
 def write_prompt(
-    part: Part, number: int, total: int, instructions: list[str], conventions: Mapping[str, str], language: Language
+    part: Part, number: int, total: int, instructions: list[str], conventions: list[str], language: Language
 ) -> str:
     # The change cannot guess this, so it cannot seem to end early and go on as the user.
     fence = secrets.token_hex(8)
-    sections = [_TASK, _LANGUAGES[language]]
-    sections += [f"The project's conventions, from {path}:\n\n{text}" for path, text in conventions.items()]
+    sections = [_TASK, _LANGUAGES[language], *conventions]
     sections += [f"From the person who asked for this review:\n\n{text}" for text in instructions if text]
     if total > 1:
         sections.append(f"This is part {number} of {total}. Others review the rest, so report on this part only.")
