@@ -14,6 +14,10 @@ FOR_PEOPLE = {
     ("delete", "/v1/rounds/{round_id}"),
     ("post", "/v1/rounds/{round_id}/decisions"),
     ("post", "/v1/rounds/{round_id}/complete"),
+    *(("post", f"/v1/fixes/{{run_id}}/{action}") for action in ("approve", "reject", "publish")),
+    ("delete", "/v1/fixes/{run_id}"),
+    ("put", "/v1/fix-projects/{name}"),
+    ("delete", "/v1/fix-projects/{name}"),
 }
 FOR_ADMINISTRATORS = {
     ("post", "/v1/drain"),
@@ -22,6 +26,10 @@ FOR_ADMINISTRATORS = {
     ("delete", "/v1/tokens/{name}"),
     ("put", "/v1/settings/model"),
     ("delete", "/v1/settings/model"),
+    ("put", "/v1/settings/fix"),
+    ("put", "/v1/connections/{name}"),
+    ("delete", "/v1/connections/{name}"),
+    ("post", "/v1/connections/{name}/test"),
 }
 # A session has no more rights than the token that began it.
 FOR_SIGNING_IN = {("post", "/v1/links"), ("post", "/v1/sign-in"), ("delete", "/v1/session")}

@@ -17,6 +17,8 @@ from .config_source import choose_config
 from .database import Database
 from .engines.discovery import connect
 from .errors import EngineError, InvalidInput, NotFound
+from .fix.connections import Connections
+from .fix.fixes import Fixes
 from .home import make_private_folder
 from .images.images import check_allowed
 from .jobs.artifacts import Artifacts, artifact_path
@@ -60,18 +62,21 @@ class Controller:
         self.tokens = Tokens(self._database)
         round_store = RoundStore(self._database, home / "rounds.key")
         self.rounds = Rounds(round_store, self.snapshots, self.jobs, self.submit, self._database.salt)
+        self.connections = Connections(home / "connections.json", settings.network)
+        self.fixes = Fixes(self, self._database)
         self._services: Services | None = None
         self._connecting = threading.Lock()
         self._sweep_now = threading.Event()
-        self._stopped = False
+        self.stopped = False
 
     def start(self) -> None:
         self.queue.recover()
         in_background(self._keep_tidy)
         self.queue.advance()
+        self.fixes.recover()
 
     def stop(self) -> None:
-        self._stopped = True
+        self.stopped = True
         self.queue.stop(_STOP_SECONDS)
         if self._services:
             self._services.sandboxes.close(_STOP_SECONDS)
@@ -89,13 +94,24 @@ class Controller:
         """Whatever would keep the job from starting is refused here, before it is accepted."""
         if earlier := self.jobs.find(request, idempotency_key):
             return earlier
-        self._check(request, self._config(request))
+        self.check(request)
         self.services().engine.ping()
         job = self.jobs.add(request, idempotency_key)
         if request.workspace and not request.round:
             self.rounds.store.see(request.head, workspace=request.workspace)
         self.queue.advance()
         return job
+
+    def wait(self, job_id: str) -> Job:
+        ended = threading.Event()
+        with self.logs.listening(job_id, ended.set, to_output=False):
+            if not self.jobs.is_done(job_id):
+                ended.wait()
+        return self.jobs.get(job_id)
+
+    def is_idle(self) -> bool:
+        """A run that waits for a person needs no controller."""
+        return self.queue.is_idle() and not self.fixes.store.running()
 
     def artifact(self, job_id: str, name: str) -> Path:
         if all(artifact.name != name for artifact in self.jobs.get(job_id).artifacts):
@@ -133,13 +149,16 @@ class Controller:
         model = choose_model(self.model.current, caller)
         return Provider(upstream_client(self.settings.network), model) if model else None
 
-    def _check(self, request: JobRequest, config: Config) -> None:
+    def check(self, request: JobRequest) -> None:
+        config = self._config(request)
+        if "agent" in (request.checks or ()) and not request.agent:
+            raise InvalidInput("Only a stage of a run has an agent. Use `fumehood fix` or `fumehood fix resume`.")
         if unknown := [kind for kind in request.checks or () if kind not in CHECKS]:
             raise InvalidInput(f"This controller has no check '{unknown[0]}'. It has: {', '.join(CHECKS)}.")
         if (request.timeout or 0) > (most := self.settings.limits.timeout):
             raise InvalidInput(f"The timeout may be {most:g} seconds at most (limits.timeout). Ask for less.")
         model = choose_model(self.model.current, request.model)
-        if "review" in (request.checks or ()) and not (model and model.name):
+        if {"review", "agent"}.intersection(request.checks or ()) and not (model and model.name):
             raise InvalidInput(NO_MODEL)
         if "apidiff" in (request.checks or ()):
             check_api_diff(config, *self._snapshots(request))
@@ -166,7 +185,7 @@ class Controller:
             self._sweep_now.set()
 
     def _keep_tidy(self) -> None:
-        while not self._stopped:
+        while not self.stopped:
             self._sweep_now.clear()
             try:
                 with suppress(EngineError):

@@ -39,6 +39,18 @@ MIGRATIONS = [
     CREATE INDEX acceptances_by_head ON acceptances (head);
     """,
     "CREATE TABLE uses (kind TEXT, key TEXT, time REAL NOT NULL, PRIMARY KEY (kind, key)) WITHOUT ROWID",
+    """
+    CREATE TABLE fixes (
+        number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, project TEXT NOT NULL, state TEXT NOT NULL,
+        idempotency_key TEXT UNIQUE, record BLOB NOT NULL
+    );
+    CREATE INDEX fixes_by_state ON fixes (state);
+    CREATE TABLE fix_projects (name TEXT PRIMARY KEY, record TEXT NOT NULL);
+    CREATE TABLE fix_lines (run TEXT, file TEXT, number INTEGER, line BLOB NOT NULL, PRIMARY KEY (run, file, number));
+    CREATE TRIGGER fix_lines_stay BEFORE UPDATE ON fix_lines BEGIN SELECT raise(ABORT, 'append-only'); END;
+    CREATE TRIGGER fix_lines_go_with_their_run BEFORE DELETE ON fix_lines
+        WHEN old.run IN (SELECT id FROM fixes) BEGIN SELECT raise(ABORT, 'append-only'); END
+    """,
 ]
 
 

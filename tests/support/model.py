@@ -64,7 +64,8 @@ class ScriptedModel(Listener):
         if asked["model"] != MODEL:
             return error(404, f"model: {asked['model']}")
         number = sum(message["role"] == "assistant" for message in asked["messages"])
-        turn = self.turns[min(number, len(self.turns) - 1)]
+        turns = self.turns_for(asked)
+        turn = turns[min(number, len(turns) - 1)]
         blocks = [block | {"id": f"toolu_{number:02}{index:02}"} for index, block in enumerate(turn)]
         stop = "tool_use" if any(block["type"] == "tool_use" for block in blocks) else "end_turn"
         message = {"id": f"msg_{number}", "type": "message", "role": "assistant", "model": MODEL}
@@ -73,6 +74,9 @@ class ScriptedModel(Listener):
             return 200, {"content-type": "application/json"}, json.dumps(message).encode()
         events = "".join(f"event: {each['type']}\ndata: {json.dumps(each)}\n\n" for each in _events(message))
         return 200, {"content-type": "text/event-stream"}, events.encode()
+
+    def turns_for(self, asked):
+        return self.turns
 
     def _refusal(self, request):
         given = request.headers.get(self._header, "").removeprefix("Bearer ")

@@ -11,7 +11,7 @@ from fumehood_runner import __version__
 from fumehood_runner.errors import FumehoodError
 from fumehood_runner.names import AGENT_VARIABLE
 
-from . import agents, checking, configuring, dsh, history, machine, rounds, tokens
+from . import agents, checking, configuring, connections, dsh, fix, history, machine, rounds, tokens
 
 NO_JOB = 2
 INTERRUPTED = 130
@@ -29,7 +29,7 @@ def fumehood(agent: bool) -> None:
         os.environ[AGENT_VARIABLE] = "1"
 
 
-for module in (agents, checking, configuring, dsh, history, machine, rounds, tokens):
+for module in (agents, checking, configuring, connections, dsh, fix, history, machine, rounds, tokens):
     for command in module.COMMANDS:
         fumehood.add_command(command)
 

@@ -33,12 +33,18 @@ instruction = click.option("--instruction", metavar="TEXT", help="What the revie
 
 verbose = click.option("--verbose", "-v", is_flag=True, help="Show all output as it comes.")
 
+config = click.option("--config", metavar="FILE", help="A configuration that you vouch for.")
+env = click.option("--env", "-e", metavar="NAME=VALUE", multiple=True, callback=_variables, help="Set a variable.")
+include = click.option(
+    "--include", metavar="PATTERN", multiple=True, callback=_patterns, help="Send ignored files too."
+)
+
 CHANGE_OPTIONS = (
     click.option("--base", metavar="REF", help="The branch, tag, commit or snapshot:ID to compare with."),
-    click.option("--config", metavar="FILE", help="A configuration that you vouch for."),
+    config,
     click.option("--timeout", metavar="SECONDS", type=click.FloatRange(0, min_open=True), help="For each check."),
-    click.option("--env", "-e", metavar="NAME=VALUE", multiple=True, callback=_variables, help="Set a variable."),
-    click.option("--include", metavar="PATTERN", multiple=True, callback=_patterns, help="Send ignored files too."),
+    env,
+    include,
 )
 _JOB_OPTIONS = (
     click.option("--root", metavar="PATH", help="The project's folder.  [default: .]"),

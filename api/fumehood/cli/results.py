@@ -89,10 +89,13 @@ def _is_report(path: Path) -> bool:
 
 
 def save_artifacts(client: Client, job: Job, folder: str) -> None:
-    root = Path(folder).resolve()
     for artifact in job.artifacts:
         if artifact.name != CASES_ARTIFACT:
-            path = root.joinpath(*(_UNSAFE_PART.sub("_", part) for part in artifact.name.split("/")))
-            if path.parent.resolve() != path.parent:
-                raise InvalidInput(f"{path.parent} leads through a link. Give --out a new folder.")
-            client.save(path, client.artifact(job.id, artifact.name))
+            client.save(safe_path(folder, artifact.name), client.artifact(job.id, artifact.name))
+
+
+def safe_path(folder: str, name: str) -> Path:
+    path = Path(folder).resolve().joinpath(*(_UNSAFE_PART.sub("_", part) for part in name.split("/")))
+    if path.parent.resolve() != path.parent:
+        raise InvalidInput(f"{path.parent} leads through a link. Give --out a new folder.")
+    return path

@@ -18,6 +18,8 @@ from fumehood_runner.names import AGENT_VARIABLE, CONFIG_NAMES
 from fumehood_runner.results import CheckKind, Diagnosis, Event, Job, KeptReply, Language, TestCase
 
 from .connection import Connection
+from .connections import Connections
+from .fixes import Fixes
 from .memory import FileRecords
 from .options import Options, PathLike
 from .requests import Requests, config_files, read_file
@@ -48,6 +50,8 @@ class Client:
         )
         self._requests = Requests(self._connection, self.home)
         self.rounds = Rounds(self._connection, self._requests, self.home)
+        self.fixes = Fixes(self._connection, self._requests)
+        self.connections = Connections(self._connection)
         self.tokens = Tokens(self._connection)
 
     def __enter__(self) -> Self:

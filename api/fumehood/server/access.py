@@ -15,6 +15,9 @@ _RULES: list[tuple[str, Scope]] = [
     (r"POST /v1/(blobs|snapshots|snapshots/archive|jobs|jobs/[^/]+/(cancel|rerun)|doctor|models)|POST /mcp", "submit"),
     (r"POST /v1/(rounds|rounds/[^/]+/(rerun|source))", "submit"),
     (r"POST /v1/rounds/[^/]+/(decisions|complete)|(PATCH|DELETE) /v1/rounds/[^/]+", "approve"),
+    (r"POST /v1/(fixes|fixes/[^/]+/(resume|cancel|hand-back|ledger|questions))", "submit"),
+    (r"POST /v1/fixes/[^/]+/(approve|reject|publish)|DELETE /v1/fixes/[^/]+", "approve"),
+    (r"(PUT|DELETE) /v1/fix-projects/[^/]+", "approve"),
 ]
 
 
@@ -33,7 +36,8 @@ def as_allowed(request: JobRequest, token: Token) -> JobRequest:
     """To vouch for a configuration is to approve it. A client sends `trusted` unasked, so that is only dropped."""
     if request.config is not None:
         require(token, "approve", "vouch for a configuration")
-    return request.model_copy(update={"round": None} | ({} if "approve" in token.scopes else {"trusted": ()}))
+    own: dict[str, object] = {"round": None, "agent": None}
+    return request.model_copy(update=own | ({} if "approve" in token.scopes else {"trusted": ()}))
 
 
 async def _caller(request: Request) -> Token:

@@ -23,6 +23,8 @@ from ..identity import fingerprint, proof
 from ..web.page import page_routes
 from ..web.sessions import Sessions
 from ..web.views import view_routes
+from .connection_routes import connection_routes
+from .fix_routes import fix_routes
 from .guard import Activity, Guard, error_response, local_only
 from .job_routes import job_routes
 from .mcp_route import LazyMcp
@@ -54,6 +56,8 @@ def create_app(controller: Controller, token: str, activity: Activity, *, privat
     app.include_router(snapshot_routes(controller), prefix="/v1")
     app.include_router(job_routes(controller), prefix="/v1")
     app.include_router(round_routes(controller), prefix="/v1")
+    app.include_router(fix_routes(controller), prefix="/v1")
+    app.include_router(connection_routes(controller.connections), prefix="/v1")
     app.include_router(token_routes(controller.tokens), prefix="/v1")
     app.include_router(model_routes(controller), prefix="/v1")
     app.include_router(view_routes(controller), prefix="/v1")
@@ -63,7 +67,7 @@ def create_app(controller: Controller, token: str, activity: Activity, *, privat
     @app.get("/v1/health", tags=["controller"], openapi_extra={"security": []})
     async def health(challenge: Annotated[str, Query(max_length=64)] = "") -> Health:
         """Needs no token. `proof` shows a client that this controller knows the token."""
-        busy, answer = not controller.queue.is_idle(), proof(token, challenge)
+        busy, answer = not controller.is_idle(), proof(token, challenge)
         return Health(version=__version__, busy=busy, private=private, fingerprint=started_with, proof=answer)
 
     @app.post("/v1/doctor", tags=["controller"])

@@ -1,7 +1,8 @@
 """Waits for jobs and follows their logs without holding a thread for each caller."""
 
 import asyncio
-from collections.abc import AsyncIterator, Iterator
+import time
+from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import contextmanager, suppress
 
 import msgspec
@@ -17,6 +18,14 @@ async def until_done(controller: Controller, job_id: str, seconds: float) -> Non
     with _signal(controller, job_id, to_output=False) as signal:
         if seconds and not controller.jobs.is_done(job_id):
             await _wait(signal, seconds)
+
+
+async def until(controller: Controller, run_id: str, is_ready: Callable[[], bool], seconds: float) -> None:
+    """`is_ready` is asked again after each change to the run."""
+    deadline = time.monotonic() + seconds
+    with _signal(controller, run_id, to_output=True) as signal:
+        while not is_ready() and await _wait(signal, deadline - time.monotonic()):
+            signal.clear()
 
 
 async def event_lines(controller: Controller, job_id: str, offset: int, *, follow: bool) -> AsyncIterator[bytes]:
