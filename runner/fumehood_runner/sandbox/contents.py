@@ -1,7 +1,7 @@
 """The files in a sandbox. Each call sends only what differs from what is there, so a primed sandbox is quick to use."""
 
 import fnmatch
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -116,6 +116,14 @@ class Contents:
         """Store the environment being installed, with what was added to the workspace. Returns its size."""
         assert self._spec.installing
         return int(self._request("keep", environment=self._spec.installing.path, given=list(self._loaded)))
+
+    def archive(self, folder: str, path: str, max_bytes: int, write: Callable[[bytes], object]) -> str:
+        """An `Archive`, as engines/base.py describes it."""
+
+        def receive(_: int, piece: bytes) -> None:
+            write(piece)
+
+        return str(self._attendant.request("archive", (), receive, folder=folder, path=path, max_bytes=max_bytes))
 
     def size(self) -> int:
         """The memory that the workspace takes."""
