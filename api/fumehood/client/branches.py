@@ -39,9 +39,9 @@ def origin_of(root: Path) -> Origin | None:
         return None
     repository = checkout.repository
     local = None if repository.head_is_detached else repository.head.shorthand
-    remote = checkout._setting(f"branch.{local}.remote", "origin")
-    branch = local and checkout._setting(f"branch.{local}.merge", local).removeprefix("refs/heads/")
-    url = web_address(checkout._setting(f"remote.{remote}.url", ""))
+    remote = checkout.setting(f"branch.{local}.remote", "origin")
+    branch = local and checkout.setting(f"branch.{local}.merge", local).removeprefix("refs/heads/")
+    url = web_address(checkout.setting(f"remote.{remote}.url", ""))
     return Origin(str(repository.head.peel(pygit2.Commit).id), url, branch, checkout.inner)
 
 

@@ -5,7 +5,7 @@ import struct
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 
@@ -18,8 +18,9 @@ from fumehood_runner.snapshots.base import (
     nearest_tag,
     read_commit,
 )
+from fumehood_runner.snapshots.checkout import GitMemory
 from fumehood_runner.snapshots.folder import Folder, Seen
-from fumehood_runner.snapshots.tree import Tree, blob_of, difference, tree_id
+from fumehood_runner.snapshots.tree import EXECUTABLE, FILE, LINK, Tree, blob_of, difference, tree_id
 
 from .connection import Connection
 from .memory import FileRecords
@@ -28,6 +29,7 @@ from .memory import FileRecords
 SNAPSHOT_PREFIX = "snapshot:"
 _BATCH_BYTES = 1 << 20
 _REMEMBERED_SNAPSHOTS = 8
+Remembered = TypeVar("Remembered", bound=msgspec.Struct)
 
 
 class _State(msgspec.Struct):
@@ -44,10 +46,9 @@ class Upload:
         self._connection = connection
         name = hashlib.sha256(repr((connection.server, str(root.resolve()))).encode()).hexdigest()[:32]
         self._path = home / "client" / name
-        self._state, self._changed = _State(), False
-        if not afresh:
-            with suppress(OSError, ValueError):
-                self._state = msgspec.msgpack.decode(self._path.read_bytes(), type=_State)
+        self._state, self._changed = _State() if afresh else _recall(self._path, _State), False
+        git = GitMemory() if afresh else _recall(self._path.with_suffix(".index"), GitMemory)
+        self._git_was = git.index_stamp, git.commit
         reports = FileRecords(home / "reports")
         self.folder = Folder(
             root,
@@ -55,6 +56,7 @@ class Upload:
             include,
             lambda path, blob: blob in reports.blobs(path),
             seen=self._state.seen,
+            git=git,
         )
 
     def send(self, wanted_base: str | None) -> dict[str, Any]:
@@ -77,8 +79,11 @@ class Upload:
             fields |= {"base": earlier.removeprefix(SNAPSHOT_PREFIX), "base_name": earlier[: len(SNAPSHOT_PREFIX) + 12]}
         fields["head"] = self._send_tree(folder.tree)
         if self._changed or folder.seen_changed:
-            self._state.seen = {path: seen for path, seen in folder.seen.items() if path in folder.tree}
+            for path in folder.seen.keys() - folder.tree.keys():
+                del folder.seen[path]
             write_private(self._path, msgspec.msgpack.encode(self._state))
+        if (folder.git.index_stamp, folder.git.commit) != self._git_was:
+            write_private(self._path.with_suffix(".index"), msgspec.msgpack.encode(folder.git))
         return fields
 
     def _send_tree(self, tree: Tree) -> str:
@@ -106,7 +111,8 @@ class Upload:
                 raise _changed_meanwhile() from None
 
     def _records(self, blobs: list[str]) -> Iterator[bytes]:
-        paths = {blob_of(entry): path for path, entry in self.folder.tree.items()}
+        entries = {f"{mode} {blob}" for blob in blobs for mode in (FILE, EXECUTABLE, LINK)}
+        paths = {blob_of(entry): path for path, entry in self.folder.tree.items() if entry in entries}
         for blob in blobs:
             if blob not in paths:
                 content = committed_content(self.folder, blob)
@@ -120,6 +126,12 @@ class Upload:
                     yield piece
             if left:
                 raise _changed_meanwhile()
+
+
+def _recall(path: Path, shape: type[Remembered]) -> Remembered:
+    with suppress(OSError, ValueError):
+        return msgspec.msgpack.decode(path.read_bytes(), type=shape)
+    return shape()
 
 
 def _changed_meanwhile() -> Conflict:

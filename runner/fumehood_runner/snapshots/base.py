@@ -54,6 +54,9 @@ def nearest_tag(checkout: Checkout, commit: str) -> tuple[str, int] | None:
 
 def read_commit(checkout: Checkout, commit: str) -> Tree:
     """The commit's files in the folder being checked. A submodule is an entry with git's mode for one."""
+    memory, name = checkout.memory, f"{commit} {checkout.inner}"
+    if memory.commit == name:
+        return memory.committed
     tree: Tree = {}
     with suppress(KeyError):
         top = checkout.repository[commit].peel(pygit2.Tree)
@@ -66,6 +69,7 @@ def read_commit(checkout: Checkout, commit: str) -> Tree:
                 else:
                     mode = "160000" if entry.filemode == FileMode.COMMIT else _MODES.get(entry.filemode, FILE)
                     tree[f"{folder}{entry.name}"] = f"{mode} {entry.id}"
+        memory.commit, memory.committed = name, tree
     return tree
 
 
@@ -75,14 +79,14 @@ def as_checked_out(folder: Folder, committed: Tree) -> Tree:
     tree: Tree = {}
     pending = [(folder.checkout, committed)]
     for checkout, entries in pending:
-        for path, entry in entries.items():
+        tree |= entries
+        for path, entry in [(path, entry) for path, entry in entries.items() if folder.tree.get(path) != entry]:
             if mode_of(entry) == "160000":
+                del tree[path]
                 if submodule := inner.get(path + "/"):
                     pending.append((submodule, read_commit(submodule, blob_of(entry))))
-            elif entry == (now := folder.tree.get(path)) or not _is_rewritten(checkout, path):
-                tree[path] = entry
-            else:
-                tree[path] = now if now and _is_unchanged(folder, checkout, path, entry) else entry
+            elif (now := folder.tree.get(path)) and _is_unchanged(folder, checkout, path, entry):
+                tree[path] = now
     return tree
 
 
@@ -96,15 +100,13 @@ def committed_content(folder: Folder, blob: str) -> bytes:
     )
 
 
-def _is_rewritten(checkout: Checkout, path: str) -> bool:
-    return checkout.attribute(path, "filter") == "lfs" or checkout.attribute(path, "eol") == "crlf"
-
-
 def _is_unchanged(folder: Folder, checkout: Checkout, path: str, entry: str) -> bool:
-    committed = committed_content(folder, blob_of(entry))
+    """Whether the file differs from `entry` only as git rewrote it."""
     if checkout.attribute(path, "filter") == "lfs":
-        return folder.sha256(path).encode() in committed[:1024]
-    return b"".join(folder.content(path)).replace(b"\r\n", b"\n") == committed
+        return folder.sha256(path).encode() in committed_content(folder, blob_of(entry))[:1024]
+    if checkout.attribute(path, "eol") == "crlf":
+        return b"".join(folder.content(path)).replace(b"\r\n", b"\n") == committed_content(folder, blob_of(entry))
+    return False
 
 
 def _upstream(repository: pygit2.Repository) -> Iterator[str]:

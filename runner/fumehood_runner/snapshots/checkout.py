@@ -7,46 +7,54 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
+import msgspec
 import pygit2
 from pygit2.enums import FileMode, RepositoryOpenFlag
 
 from ..errors import InvalidInput
 from ..home import make_private_folder
-from .tree import EXECUTABLE, FILE, LINK
+from .tree import EXECUTABLE, FILE, LINK, Tree
+
+
+class GitMemory(msgspec.Struct):
+    """What was last read of a repository, as reading it again takes longer than looking at every file."""
+
+    index_stamp: str = ""
+    # By tracked path. A folder's ends in a slash.
+    modes: dict[str, int] = {}
+    attribute_files: list[str] = []
+    commit: str = ""
+    committed: Tree = {}
 
 
 class Checkout:
     """Paths are relative to the folder being checked, which may be above or below the repository's root."""
 
-    def __init__(self, repository: pygit2.Repository, outer: str, inner: str) -> None:
+    def __init__(self, repository: pygit2.Repository, outer: str, inner: str, memory: GitMemory | None = None) -> None:
         self.repository = repository
         # Where the repository is in the folder, or the folder in the repository. Each is empty or ends in a slash.
         self.outer = outer
         self.inner = inner
-        self._index = {
-            outer + path[len(inner) :]: entry for entry in repository.index if (path := entry.path).startswith(inner)
-        }
-        self._folders: set[str] = set()
-        for path, entry in self._index.items():
-            folder = path if entry.mode == FileMode.COMMIT else path.rpartition("/")[0]
-            while folder and folder + "/" not in self._folders:
-                self._folders.add(folder + "/")
-                folder = folder.rpartition("/")[0]
-        self._trusts_modes = os.name != "nt" and self._setting("core.filemode", "true") == "true"
-        self._has_links = self._setting("core.symlinks", "true") == "true"
-        self._ignores_case = self._setting("core.ignorecase", "false") == "true"
-        self._converts = self._setting("core.autocrlf", "false") != "false"
+        self.memory = memory or GitMemory()
+        if (stamp := self._index_stamp()) != self.memory.index_stamp or not stamp:
+            self.memory.index_stamp, self.memory.modes = stamp, self._read_index()
+            self.memory.attribute_files = [path for path in self.memory.modes if path.endswith(".gitattributes")]
+        self._modes = self.memory.modes
+        self._trusts_modes = os.name != "nt" and self.setting("core.filemode", "true") == "true"
+        self._has_links = self.setting("core.symlinks", "true") == "true"
+        self._ignores_case = self.setting("core.ignorecase", "false") == "true"
+        self._converts = self.setting("core.autocrlf", "false") != "false"
 
     @classmethod
-    def around(cls, folder: Path) -> "Checkout | None":
+    def around(cls, folder: Path, memory: GitMemory | None = None) -> "Checkout | None":
         """None outside a repository, and in a folder that the repository around it ignores."""
         if not (top := next((each for each in (folder, *folder.parents) if (each / ".git").exists()), None)):
             return None
         if not (repository := _open(top)):
             return None
         inner = "" if top == folder else folder.relative_to(top).as_posix() + "/"
-        checkout = cls(repository, "", inner)
-        return None if inner and not checkout._index and repository.path_is_ignored(inner) else checkout
+        checkout = cls(repository, "", inner, memory)
+        return None if inner and not checkout._modes and repository.path_is_ignored(inner) else checkout
 
     @classmethod
     def without_history(cls, folder: Path, scratch: Path) -> "Checkout":
@@ -67,7 +75,7 @@ class Checkout:
 
     def tracks(self, path: str) -> bool:
         """The path of a folder ends in a slash."""
-        return path in self._index or path in self._folders
+        return path in self._modes
 
     def spelling(self, path: str) -> str:
         """The tracked file or folder whose name differs from `path` in letter case only, or else `path`."""
@@ -77,7 +85,8 @@ class Checkout:
 
     @cached_property
     def _by_lower_case(self) -> dict[str, str]:
-        return {path.lower(): path for path in (*(each[:-1] for each in sorted(self._folders)), *self._index)}
+        folders = sorted(path[:-1] for path in self._modes if path.endswith("/"))
+        return {path.lower(): path for path in (*folders, *self._modes)}
 
     def ignores(self, path: str) -> bool:
         return self.repository.path_is_ignored(self._own(path).encode(errors="replace").decode())
@@ -85,7 +94,7 @@ class Checkout:
     def mode(self, path: str, on_disk: str) -> str:
         if self._trusts_modes and self._has_links:
             return on_disk
-        indexed = entry.mode if (entry := self._index.get(path)) else None
+        indexed = self._modes.get(path)
         if indexed == FileMode.LINK and not self._has_links:
             return LINK
         return on_disk if self._trusts_modes else EXECUTABLE if indexed == FileMode.BLOB_EXECUTABLE else FILE
@@ -94,10 +103,7 @@ class Checkout:
     def line_end_rules(self) -> str:
         """Changes whenever the answers of `normalises` may."""
         root = Path(self.repository.workdir)
-        names = {
-            ".gitattributes",
-            *(self._own(path) for path in self._index if path.endswith(".gitattributes")),
-        }
+        names = {".gitattributes", *map(self._own, self.memory.attribute_files)}
         times = [(root / name).stat().st_mtime_ns for name in sorted(names) if (root / name).exists()]
         return hashlib.sha256(repr((self._converts, times)).encode()).hexdigest()[:6]
 
@@ -110,17 +116,35 @@ class Checkout:
         if is_binary and text is not True:
             return False
         with suppress(KeyError):
-            committed = self.repository[self._index[path].id]
+            committed = self.repository[self.repository.index[self._own(path)].id]
             return not (isinstance(committed, pygit2.Blob) and b"\r\n" in committed.data)
         return True
 
     def attribute(self, path: str, name: str) -> bool | str | None:
         return self.repository.get_attr(self._own(path), name)
 
+    def _index_stamp(self) -> str:
+        """The index ends in its checksum, unless index.skipHash is set."""
+        with suppress(OSError), open(Path(self.repository.path, "index"), "rb") as file:
+            size = file.seek(-20, os.SEEK_END)
+            status = os.fstat(file.fileno())
+            return f"{file.read().hex()} {size} {status.st_mtime_ns} {status.st_ino} {self.inner}"
+        return ""
+
+    def _read_index(self) -> dict[str, int]:
+        inside = (entry for entry in self.repository.index if entry.path.startswith(self.inner))
+        modes = {self.outer + entry.path[len(self.inner) :]: int(entry.mode) for entry in inside}
+        for path, mode in list(modes.items()):
+            folder = path if mode == FileMode.COMMIT else path.rpartition("/")[0]
+            while folder and folder + "/" not in modes:
+                modes[folder + "/"] = FileMode.TREE.value
+                folder = folder.rpartition("/")[0]
+        return modes
+
     def _own(self, path: str) -> str:
         return self.inner + path[len(self.outer) :]
 
-    def _setting(self, name: str, default: str) -> str:
+    def setting(self, name: str, default: str) -> str:
         config = self.repository.config
         with suppress(pygit2.GitError):
             return str(config.get_bool(name)).lower() if name in config else default

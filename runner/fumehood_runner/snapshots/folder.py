@@ -17,7 +17,7 @@ import msgspec
 import pygit2
 
 from ..errors import InvalidInput, TooLarge
-from .checkout import Checkout
+from .checkout import Checkout, GitMemory
 from .tree import EXECUTABLE, FILE, LINK, LOCAL_FOLDERS, Tree, check_path
 
 # A file this fresh could change again within one tick of the file system's clock.
@@ -46,6 +46,7 @@ class Folder:
     max_files: int = 1_000_000
     # From the last reading. Updated in place.
     seen: dict[str, Seen] = field(default_factory=dict)
+    git: GitMemory = field(default_factory=GitMemory)
 
     def __post_init__(self) -> None:
         if not self.root.is_dir():
@@ -60,9 +61,8 @@ class Folder:
         self._links: dict[str, bytes] = {}
         self._now = time.time_ns()
         try:
-            self.checkout = Checkout.around(self.root) or Checkout.without_history(
-                self.root, self.scratch / "empty.git"
-            )
+            found = Checkout.around(self.root, self.git)
+            self.checkout = found or Checkout.without_history(self.root, self.scratch / "empty.git")
             self.checkouts = [self.checkout]
             self._walk("", self.checkout, hidden=False)
         except OSError as error:
@@ -109,16 +109,21 @@ class Folder:
             folder, hidden = pending.pop()
             with os.scandir(self._on_disk(folder)) as scan:
                 entries = list(scan)
-            is_nested = folder != top and any(entry.name == ".git" for entry in entries)
-            if is_nested and (inner := Checkout.at(self.root / folder, folder)):
+            names = {entry.name for entry in entries}
+            if folder != top and ".git" in names and (inner := Checkout.at(self.root / folder, folder)):
                 self.checkouts.append(inner)
                 self._walk(folder, inner, hidden=False)
                 continue
-            if folder and any(entry.name == "pyvenv.cfg" for entry in entries):
+            if folder and "pyvenv.cfg" in names:
                 hidden = True
             for entry in entries:
-                if entry.name.lower() != ".git":
-                    pending += self._visit(entry, self._as_tracked(folder + entry.name, checkout), checkout, hidden)
+                if entry.name.lower() == ".git":
+                    continue
+                # Nearly every entry is this case.
+                if checkout.tracks(path := folder + entry.name) and entry.is_file(follow_symlinks=False):
+                    self._add(entry, path, checkout, tracked=True)
+                else:
+                    pending += self._visit(entry, self._as_tracked(path, checkout), checkout, hidden)
 
     def _as_tracked(self, path: str, checkout: Checkout) -> str:
         """Where the disk ignores letter case, git keeps the spelling that it has, and so would a checkout on Linux."""
