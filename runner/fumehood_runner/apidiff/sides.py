@@ -13,6 +13,7 @@ from ..config import Endpoint
 from ..ecosystems.discovery import projects_at
 from ..ecosystems.runtime import Runtime, prepare
 from ..errors import SetupFailed
+from ..results import EndpointResult
 from ..snapshots.store import Snapshot
 from ..task import Task
 from .backend import Recording, record, today
@@ -75,6 +76,18 @@ class Sides:
         if enough and whole and sum(len(reply.body) for reply in replies) <= _MAX_CACHED_CHARACTERS:
             self._cache.put(self._key, [replace(each, log="") for each in self.bases[:_MAX_CACHED_RUNS]])
 
+    def confirm(self, results: list[EndpointResult]) -> None:
+        """Note that these differences were still there when the base had run after the head."""
+        if not any(each.error for each in self.bases):
+            self._confirmed.put(self._key, _identities(results))
+
+    def are_confirmed(self, results: list[EndpointResult]) -> bool:
+        return _identities(results) <= (self._confirmed.get(self._key) or set())
+
+    @cached_property
+    def _confirmed(self) -> Cache[set[str]]:
+        return Cache(self.task.services.database, "api-differences", set[str])
+
     @cached_property
     def _cache(self) -> Cache[list[Recording]]:
         return Cache(self.task.services.database, "api-replies", list[Recording])
@@ -111,3 +124,12 @@ class Sides:
         recording = record(task, runtime, snapshot, endpoints, redactor)
         task.progress.setup(2, recording.log)
         return recording
+
+
+def _identities(results: list[EndpointResult]) -> set[str]:
+    """With the values, as the clock could make another difference in the same place. A new field may hold any."""
+    return {
+        key_of(result.digest, [each for each in result.differences if each.kind != "added"])
+        for result in results
+        if result.changed
+    }

@@ -128,15 +128,14 @@ def _compare(sides: Sides) -> list[EndpointResult]:
     sides.run_first()
     if not sides.head.started:
         return []
-    if sides.from_cache:
-        results = judge_endpoints(sides)
-        if not any(each.changed for each in results):
-            return results
+    if sides.from_cache and sides.are_confirmed(results := judge_endpoints(sides)):
+        return results
     while sides.bases and sides.bases[0].started:
         sides.run_base()
         if len(sides.bases) >= sides.task.config.apidiff.base_runs:
             results = judge_endpoints(sides)
             if len(sides.bases) >= _RUNS_FOR_ORDER or not any(map(_has_moved_items, results)):
+                sides.confirm(results)
                 return results
     return judge_endpoints(sides)
 
