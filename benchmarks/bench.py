@@ -14,6 +14,7 @@ import yaml
 import fumehood_images
 from fumehood import Client
 from fumehood_runner.engines.discovery import find_docker
+from fumehood_runner.results import Job
 from fumehood_runner.settings import Settings
 
 UV = str(Path(sys.prefix, "bin/uv"))
@@ -29,6 +30,9 @@ class Bench:
         folder.mkdir(parents=True, exist_ok=True)
         self.folder = folder
         self.home = folder / "home"
+        self.home.mkdir(mode=0o700, exist_ok=True)
+        # Toolchains are copied out as artifacts.
+        (self.home / "settings.yaml").write_text("limits: {artifacts: 2GiB}")
         self.client = Client(home=self.home)
         self.api, self.engine_address = find_docker(Settings())
         self.docker = docker.DockerClient(self.engine_address)
@@ -43,6 +47,58 @@ class Bench:
             self.commit(root)
         shell("git checkout -q .", root)
         return root
+
+    @property
+    def itsdangerous(self) -> Path:
+        root = self.public_project("itsdangerous", "2.2.0")
+        # So that every contender has the same pytest.
+        (root / "requirements/tests.txt").write_text("\n".join(TEST_TOOLS[:2]))
+        self.commit(root)
+        return root
+
+    def node_project(self, name: str, version: str) -> Path:
+        """Its published package, which must hold its tests."""
+        script = f"npm pack {name}@{version} --pack-destination /tmp && tar -xf /tmp/*.tgz --strip-components=1"
+        return self._fetched(f"{name}-{version}", {"package.json": "{}"}, script, "node_modules/")
+
+    def maven_project(self, group: str, name: str, version: str) -> Path:
+        """Put together from its published pom, sources and test sources."""
+        copy = f"mvn -q dependency:copy -DoutputDirectory=/tmp/got -Dartifact={group}:{name}:{version}"
+        script = f"{copy}:pom && {copy}:jar:sources && {copy}:jar:test-sources && cp /tmp/got/*.pom pom.xml"
+        for side, jar in (("main", "sources"), ("test", "test-sources")):
+            script += f"""
+                mkdir -p src/{side}/java && cd src/{side}/java && jar xf /tmp/got/{name}-{version}-{jar}.jar
+                rm -rf META-INF; cp -R . ../resources; find ../resources -name '*.java' -delete; cd ../../.."""
+        pom = "<project><modelVersion>4.0.0</modelVersion><groupId>a</groupId><artifactId>a</artifactId>"
+        return self._fetched(
+            f"{name}-{version}", {"pom.xml": f"{pom}<version>1</version></project>"}, script, "target/"
+        )
+
+    def copied_from_sandbox(self, root: Path, tar_arguments: str) -> Path:
+        """Gives the host the very toolchain and dependencies that the project's sandbox has."""
+        if not (copy := self.folder / f"tools-{root.name}").exists():
+            self._unpack(self.client.run(f"tar -cf /out/all.tar {tar_arguments}", root), copy)
+        return copy
+
+    def _fetched(self, name: str, marker: dict[str, str], script: str, ignored: str) -> Path:
+        """`script` runs as the set-up of a project that is only `marker`, where the package managers can download."""
+        if not (root := self.folder / name).exists():
+            (empty := self.folder / f"fetch-{name}").mkdir(exist_ok=True)
+            setup = f'mkdir "$HOME/got"; cd "$HOME/got"; {script}'
+            for file, text in (marker | {".fumehood.yaml": json.dumps({"test": {"setup": setup}})}).items():
+                (empty / file).write_text(text)
+            self._unpack(self.client.run('tar -cf /out/all.tar -C "$HOME/got" .', empty), root)
+            (root / ".gitignore").write_text(ignored)
+            self.commit(root)
+        shell("git checkout -q .", root)
+        return root
+
+    def _unpack(self, job: Job, folder: Path) -> None:
+        if job.verdict != "PASS":
+            raise SystemExit(self.client.report(job.id))
+        folder.mkdir()
+        archive = self.client.artifact(job.id, "all.tar")
+        subprocess.run(["tar", "-x", "--no-same-owner"], input=archive, cwd=folder, check=True)
 
     def commit(self, root: Path) -> None:
         identity = "-c user.name=bench -c user.email=bench@example.com"
@@ -75,8 +131,9 @@ class Bench:
         venv = self.folder / f"venv-{root.name}"
         if not venv.exists():
             subprocess.run([UV, "venv", "-q", "-p", self.host_python, venv], check=True)
+            itself = ["-e", root] if any(root.glob("pyproject.toml")) or any(root.glob("setup.py")) else []
             subprocess.run(
-                [UV, "pip", "install", "-q", "--compile-bytecode", "-p", venv, *packages, "-e", root], check=True
+                [UV, "pip", "install", "-q", "--compile-bytecode", "-p", venv, *packages, *itself], check=True
             )
         return venv
 

@@ -2,12 +2,15 @@
 
 import json
 import os
+import socket
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from functools import partial
+from http.client import HTTPConnection
 from pathlib import Path
 
 import httpx
@@ -31,10 +34,39 @@ def archive_of(root: Path) -> bytes:
     return subprocess.run(listing, shell=True, cwd=root, capture_output=True, check=True).stdout
 
 
-def on_host(root: Path, command: str, venv: Path | None = None) -> Callable[[], str]:
+def _variables(venv: Path | None) -> dict[str, str]:
     variables = {name: value for name, value in os.environ.items() if not name.startswith("PYTHON")} | {"CI": "true"}
     variables["PATH"] = f"{venv}/bin:{variables['PATH']}" if venv else variables["PATH"]
-    return lambda: subprocess.run(command, shell=True, cwd=root, env=variables, capture_output=True, text=True).stdout
+    return variables
+
+
+def on_host(root: Path, command: str, venv: Path | None = None) -> Callable[[], str]:
+    options = {"env": _variables(venv), "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    return lambda: subprocess.run(command, shell=True, cwd=root, **options).stdout
+
+
+def calling_backend(root: Path, command: str, venv: Path, paths: list[str]) -> Callable[[], Callable[[], list[int]]]:
+    def status(port: int, path: str) -> int:
+        with closing(HTTPConnection("127.0.0.1", port)) as connection:
+            connection.request("GET", path)
+            (reply := connection.getresponse()).read()
+            return reply.status
+
+    def run() -> Callable[[], list[int]]:
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            port = free.getsockname()[1]
+        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        variables = _variables(venv) | {"PORT": str(port)}
+        backend = subprocess.Popen(f"exec {command}", shell=True, cwd=root, env=variables, **quiet)
+        while backend.poll() is None:
+            with suppress(ConnectionRefusedError):
+                statuses = [status(port, path) for path in paths]
+                backend.kill()
+                return lambda: backend.wait() and statuses
+            time.sleep(0.005)
+        raise SystemExit(f"`{command}` ended before it listened.")
+
+    return run
 
 
 def docker_run(bench: Bench, image: str, root: Path | None, command: str) -> Callable[[], str]:
@@ -80,16 +112,17 @@ def through_cli(bench: Bench, *arguments: str | Path) -> Callable[[], dict]:
 
 
 def through_http(bench: Bench, root: Path, request: dict) -> Callable[[], dict]:
-    """As with curl: the whole project is sent as an archive each time, and compared with the first."""
+    """As with curl: the whole project is sent as an archive each time, and compared with its last commit."""
     bench.client.jobs(1)
     headers = {"authorization": f"Bearer {read_token(bench.home)}"}
     http = httpx.Client(base_url=f"{read_address(bench.home)}/v1", headers=headers, timeout=None)
 
-    def upload() -> str:
-        return http.post("/snapshots/archive?strip=false", content=archive_of(root)).json()["id"]
+    def upload(archive: bytes) -> str:
+        return http.post("/snapshots/archive?strip=false", content=archive).json()["id"]
 
-    fixed = request | {"base": upload(), "project": f"{root.name} by HTTP"}
-    return lambda: http.post("/jobs?wait=3600", json=fixed | {"head": upload()}).json()
+    committed = subprocess.check_output(["git", "-c", "tar.umask=022", "archive", "HEAD"], cwd=root)
+    fixed = request | {"base": upload(committed), "project": f"{root.name} by HTTP"}
+    return lambda: http.post("/jobs?wait=3600", json=fixed | {"head": upload(archive_of(root))}).json()
 
 
 @contextmanager
