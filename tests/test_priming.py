@@ -1,12 +1,25 @@
 """Primed sandboxes and stored bytecode change how long a job takes, and nothing else."""
 
+import json
 import random
 import sqlite3
+import threading
 from contextlib import closing, suppress
 from pathlib import Path
 
-from fumehood_runner.engines.docker_engine import POD_LABEL
+import docker
+
+from fumehood_runner.cancellation import Cancellation
+from fumehood_runner.controller import Controller
+from fumehood_runner.engines.base import PodSpec
+from fumehood_runner.engines.docker_engine import CONTROLLER_LABEL, POD_LABEL
 from fumehood_runner.engines.docker_pod import remove_container
+from fumehood_runner.images.layers import BASE
+from fumehood_runner.progress import Progress
+from fumehood_runner.sandbox import pool
+from fumehood_runner.sandbox.pool import Priming
+from fumehood_runner.sandbox.sandbox import Command
+from fumehood_runner.settings import Settings
 from support.hood import engine, eventually
 from support.projects import Project
 
@@ -154,3 +167,77 @@ def test_primed_and_cold_sandboxes_agree_over_random_edits(new_hood, project):
         project.root = project.root.rename(project.root.with_name("project"))
         seen.add(tuple(warm))
     assert len(seen) > 3
+
+
+def test_pytest_starts_ahead_of_its_job_unless_the_workspace_would_have_changed_its_start(new_hood, project):
+    hood = new_hood(limits=PRIMED)
+    look = """
+        import json, os, sys, iniconfig, shop
+        def test_look():
+            names = sorted(name for name in os.environ if name != "OLDPWD")
+            seen = [sys.path, sys.argv, sys.orig_argv, names, os.getcwd(), iniconfig.__file__, shop.price]
+            with open("/out/seen", "w") as file:
+                json.dump([len(os.listdir("/input/.steps")), os.path.exists("/tmp/ran"), seen], file)
+    """
+    project.commit({"pyproject.toml": PYPROJECT, "src/shop.py": "price = 1", "test_look.py": look})
+    (config := project.root.parent / "no-base.yaml").write_text("test: {compare: false}")
+
+    def run():
+        assert (job := hood.client.test(project, config=config)).verdict != "FAIL", hood.log(job)
+        return json.loads(hood.client.artifact(job.id, "seen"))
+
+    def standing_by():
+        with suppress(OSError, docker.errors.APIError):
+            jobs = [each["Id"] for each in hood.containers() if "-m pytest" in str(engine().top(each["Id"]))]
+            root = jobs and Path(f"/proc/{engine().inspect_container(jobs[0])['State']['Pid']}/root")
+            return root and (root / "workspace/.git/refs/heads/main").exists() and root
+
+    _, _, cold = run()
+    eventually(standing_by)
+    project.write({"src/shop.py": "price = 2"})
+    assert run() == [1, False, [*cold[:-1], 2]]
+
+    project.write({"src/sitecustomize.py": "open('/tmp/ran', 'w').close()"})
+    assert run()[:2] == [2, True]
+    # The primed sandbox now holds that file, and a Python that has not run it.
+    root = eventually(standing_by)
+    eventually((root / "workspace/src/sitecustomize.py").exists)
+    assert not (root / "tmp/ran").exists()
+
+    own = "class IniConfig: pass\nclass ParseError(Exception): pass"
+    project.write({"src/sitecustomize.py": None, "iniconfig.py": own})
+    steps, _, seen = run()
+    assert (steps, seen[-2]) == (2, "/workspace/iniconfig.py")
+
+
+def test_primed_sandboxes_give_way_to_jobs_and_expire(tmp_path, monkeypatch):
+    controller = Controller(tmp_path / "home", Settings(limits={"primed": "1GiB"}))
+    services, filled = controller.services(), threading.Event()
+    sandboxes, base = services.sandboxes, services.images.get(BASE, Progress(lambda event: None))
+    sandboxes.capacity = 1
+
+    def use(priming=None):
+        return sandboxes.open(PodSpec(base, base), Cancellation(), print, priming)
+
+    def containers():
+        return len(engine().containers(all=True, filters={"label": f"{CONTROLLER_LABEL}={controller.id}"}))
+
+    try:
+        with use(Priming("a", lambda sandbox: filled.set())):
+            pass
+        assert filled.wait(120)
+        # A primed sandbox takes no job's place, even where there is only one.
+        with use() as sandbox:
+            assert sandbox.run(Command("true", 60)).ok
+        eventually(lambda: containers() == 2)
+        sandboxes.expire()
+        with use(Priming("a")) as sandbox:
+            assert sandbox.run(Command("true", 60)).ok
+            # Nor is the next one started while every place is taken.
+            assert containers() == 2
+        eventually(lambda: sandboxes._primed)
+        monkeypatch.setattr(pool, "_PRIMED_SECONDS", 0)
+        sandboxes.expire()
+        eventually(lambda: not containers())
+    finally:
+        controller.stop()

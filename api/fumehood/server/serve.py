@@ -51,7 +51,7 @@ class _Server(uvicorn.Server):
 
     async def on_tick(self, counter: int) -> bool:
         activity = self._activity
-        if activity.open_requests or not self._controller.queue.is_idle():
+        if activity.open_requests or not self._controller.is_idle():
             activity.last = time.monotonic()
         patience = _DRAINED_SECONDS if activity.draining else _IDLE_SECONDS if self._private else float("inf")
         return await super().on_tick(counter) or time.monotonic() - activity.last > patience

@@ -35,6 +35,14 @@ class Derived:
 
 
 @dataclass(frozen=True)
+class Standby:
+    """Lets some commands start before their job. `Sandbox.stand_by` says what they must then do."""
+
+    commands: re.Pattern[str]
+    setup: "Setup"
+
+
+@dataclass(frozen=True)
 class Setup:
     """What a sandbox needs in order to run a project's commands."""
 
@@ -49,6 +57,7 @@ class Setup:
     # Shell lines that run before each command, in its shell.
     prelude: tuple[str, ...] = ()
     derived: tuple[Derived, ...] = ()
+    standby: Standby | None = None
 
     def __add__(self, other: "Setup") -> "Setup":
         return Setup(
@@ -59,6 +68,8 @@ class Setup:
             self.builds + other.builds,
             self.prelude + other.prelude,
             self.derived + other.derived,
+            # Another project's PATH could put a file of the workspace first.
+            None if self.path and other.path else self.standby or other.standby,
         )
 
 

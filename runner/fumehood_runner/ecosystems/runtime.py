@@ -68,21 +68,30 @@ class Runtime:
     folder: str = "."
 
     @contextmanager
-    def open(self, task: Task, snapshot: Snapshot) -> Iterator[Started]:
-        """`snapshot` is the task's head or its base."""
+    def open(self, task: Task, snapshot: Snapshot, expected: tuple[Setup, str] | None = None) -> Iterator[Started]:
+        """`snapshot` is the task's head or its base. `expected` is what the next job will likely add, and then run."""
         services = prepare_services(task)
-        fill = partial(self._fill, task, snapshot)
-        name = task.request.project, key_of(self.setup.files)
-        priming = Priming(name, fill, partial(self._learn, snapshot)) if snapshot is task.head else None
+        prime = partial(self._prime, task, snapshot, None if services or self.setup.builds else expected)
+        name = task.request.project, self.folder, key_of(self.setup.files)
+        priming = Priming(name, prime, partial(self._learn, snapshot)) if snapshot is task.head else None
         specs = tuple(service.spec for service in services)
         with task.sandbox(self.image, self.setup.environments, services=specs, priming=priming) as sandbox:
-            fill(sandbox)
+            self._fill(task, snapshot, sandbox)
             sandbox.commit_change()
             start_services(task, sandbox, services)
-            started = Started(sandbox, self.setup, self.folder, {**task.config.test.env, **task.request.env})
+            started = self._started(task, sandbox)
             for script in self.setup.builds:
                 self._build(task, started, script)
             yield started
+
+    def _started(self, task: Task, sandbox: Sandbox) -> Started:
+        return Started(sandbox, self.setup, self.folder, {**task.config.test.env, **task.request.env})
+
+    def _prime(self, task: Task, snapshot: Snapshot, expected: tuple[Setup, str] | None, sandbox: Sandbox) -> None:
+        if expected and (standby := self.setup.standby) and standby.commands.fullmatch(script := expected[1]):
+            usual = self._started(task, sandbox).adding(expected[0])
+            sandbox.stand_by(usual.command(script, 0), usual.adding(standby.setup).command(script, 0))
+        self._fill(task, snapshot, sandbox)
 
     def _fill(self, task: Task, snapshot: Snapshot, sandbox: Sandbox) -> None:
         sandbox.start_history((task.base or task.head).tree, task.tag)

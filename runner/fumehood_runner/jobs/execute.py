@@ -27,13 +27,14 @@ def execute(job: Job, task: Task) -> None:
     kinds = chosen_checks(task)
     job.checks = in_parallel(lambda kind: _run_check(kind, task), kinds)
     job.artifacts = task.artifacts.listed()
+    is_gate = kinds not in (["run"], ["agent"])
     if task.base:
         job.changed_files = len(changes := difference(task.base.tree, task.head.tree))
-        if kinds != ["run"]:
+        if is_gate:
             job.edits = find_edits(task, changes)
-    elif kinds != ["run"]:
+    elif is_gate:
         job.notes.append(_NOT_COMPARED())
-    if kinds != ["run"]:
+    if is_gate:
         job.reporting = Reporting(
             task.config.report.console,
             task.config.report.saved_at,

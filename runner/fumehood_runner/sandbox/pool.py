@@ -8,10 +8,11 @@ from collections.abc import Callable, Hashable, Iterator
 from concurrent.futures import Future, wait
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import partial
 
 from ..cancellation import Cancellation
-from ..engines.base import Engine, PodSpec
-from ..errors import FumehoodError
+from ..engines.base import Engine, PodSpec, Waiting
+from ..errors import Busy, FumehoodError
 from ..settings import Limits, MiB
 from ..snapshots.blobs import BlobStore
 from ..threads import in_background
@@ -20,6 +21,7 @@ from .sandbox import Sandbox
 _PRIMED_SECONDS = 600
 _MOST_PRIMED = 8
 _IDLE_POD_MEMORY = 32 * MiB
+_STANDBY_MEMORY = 32 * MiB
 # Starting a sandbox slows the job that runs beside it, so that waits for the job's end unless jobs come this close.
 _HURRY_SECONDS = 1.0
 _REPLY_SECONDS = 0.01
@@ -80,7 +82,8 @@ class Sandboxes:
             with self._changed:
                 primed = self._primed.pop((spec, priming.name), None) if priming else None
             hurried = primed is not None and time.monotonic() < primed.wanted_since + _HURRY_SECONDS
-            sandbox = (primed and self._take(primed, cancellation)) or self._start(spec)
+            sandbox = primed and self._take(primed, cancellation)
+            sandbox = sandbox or self._start(spec, partial(self._wait_for_job, cancellation))
             sandbox.emit = emit
             if priming:
                 in_background(self._prime, spec, priming, over, hurried)
@@ -92,12 +95,12 @@ class Sandboxes:
             # Removal takes longer than many jobs, so the reply does not wait for it.
             in_background(self._finish, sandbox, slots, look_back)
 
-    def expire(self) -> None:
+    def expire(self, *, everything: bool = False) -> None:
         """Remove primed sandboxes that have waited too long, then the oldest until the rest fit the budget."""
         with self._changed:
             for key, primed in list(self._primed.items()):
                 too_many = len(self._primed) > _MOST_PRIMED or self._primed_memory() > self._budget
-                if self._closing or too_many or primed.began + _PRIMED_SECONDS < time.monotonic():
+                if everything or self._closing or too_many or primed.began + _PRIMED_SECONDS < time.monotonic():
                     in_background(self._discard, self._primed.pop(key))
 
     def close(self, seconds: float) -> None:
@@ -105,6 +108,7 @@ class Sandboxes:
         self.expire()
         with self._changed:
             self._changed.wait_for(lambda: not self._present, seconds)
+        self._engine.close()
 
     def _take_slots(self, slots: int, seconds: float) -> bool:
         with self._changed:
@@ -135,9 +139,9 @@ class Sandboxes:
         in_background(primed.note_end_of, job_over)
         sandbox = None
         try:
-            sandbox = self._start(spec)
+            sandbox = self._start(spec, self._wait_to_prime)
             priming.fill(sandbox)
-            primed.memory += sandbox.size()
+            primed.memory += sandbox.size() + _STANDBY_MEMORY * sandbox.is_standing_by
             sandbox.wait_until_ready()
             primed.sandbox.set_result(sandbox)
         except Exception as error:
@@ -153,11 +157,19 @@ class Sandboxes:
         if not primed.sandbox.exception():
             self._finish(primed.sandbox.result(), 0, None)
 
-    def _start(self, spec: PodSpec) -> Sandbox:
+    def _wait_for_job(self, cancellation: Cancellation, crowded: bool) -> None:
+        cancellation.check()
+        self.expire(everything=crowded)
+
+    def _wait_to_prime(self, crowded: bool) -> None:
+        if crowded or self._closing:
+            raise Busy("There is no room to start a sandbox ahead of its job.")
+
+    def _start(self, spec: PodSpec, waiting: Waiting) -> Sandbox:
         self._count(present=1)
         pod = None
         try:
-            pod = self._engine.start(spec)
+            pod = self._engine.start(spec, waiting)
             return Sandbox(pod, spec, self._blobs, self._limits)
         except BaseException:
             if pod:

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import count
 
 from ..engines.base import HOME, OUT, TEMPORARY, WORKSPACE, Pod, PodSpec
@@ -25,6 +25,8 @@ from .supervisor import StepEnd, Supervisor, TimedOut
 
 _BEAT_SECONDS = 10
 _POLL_SECONDS = 0.01
+_STANDBY_PORT = 61807
+_STANDBY_SECONDS = 20
 _OUTPUT_CUT = NoteText(
     "output_cut",
     "{size} of output were cut from the middle of the log (limits.output).",
@@ -80,6 +82,16 @@ class Background:
         return self._outcome.result()
 
 
+@dataclass(frozen=True)
+class _Step:
+    number: int
+    supervisor: Supervisor
+    output: Output
+
+    def stop(self) -> None:
+        self.supervisor.stop(self.number)
+
+
 class Sandbox(Contents):
     def __init__(self, pod: Pod, spec: PodSpec, blobs: BlobStore, limits: Limits) -> None:
         self.pod = pod
@@ -90,19 +102,42 @@ class Sandbox(Contents):
         self._supervising = threading.Lock()
         self._steps = count(1)
         self._closed = threading.Event()
+        self._standing_by: tuple[Command, _Step] | None = None
         super().__init__(Attendant(pod.attendant), spec, blobs)
         in_background(self._keep_alive)
 
     def run(self, command: Command, emit: Callable[[int, str], None] | None = None) -> Outcome:
         """Output goes to the job's log, or to `emit`."""
-        return self._begin(command, emit, 0)[0]()
+        return self._finish(self._begin(command, emit, 0), command.timeout)
 
     def start(
         self, command: Command, emit: Callable[[int, str], None] | None = None, *, container: int = 0
     ) -> Background:
         """A container runs one command at a time. The job's is number 0, and services follow."""
-        finish, stop = self._begin(command, emit, container)
-        return Background(in_background(finish), stop)
+        step = self._begin(command, emit, container)
+        return Background(in_background(self._finish, step, command.timeout), step.stop)
+
+    def stand_by(self, command: Command, early: Command) -> None:
+        """Start `command` ahead of its job, in the form `early`, before any file is in the workspace.
+
+        That form waits for a connection to $FUMEHOOD_STANDBY_PORT. It then answers "+" and goes on as `command` would
+        have. If it cannot, it prints something and exits.
+        """
+        assert not self._loaded
+        variables = {**early.variables, "FUMEHOOD_STANDBY_PORT": str(_STANDBY_PORT)}
+        folder = shlex.quote(f"{WORKSPACE}/{early.folder}")
+        step = self._begin(Command(f"mkdir -p {folder}; cd {folder}\n{early.script}", 0, None, variables), None, 0)
+        self._standing_by = replace(command, timeout=0), step
+        deadline = time.monotonic() + _STANDBY_SECONDS
+        while not self._attendant.request("is_listening", port=_STANDBY_PORT):
+            if step.output.end or time.monotonic() > deadline:
+                self._stand_down()
+                break
+            time.sleep(_POLL_SECONDS)
+
+    @property
+    def is_standing_by(self) -> bool:
+        return self._standing_by is not None
 
     def listen(self, serve: Callable[[socket.socket], None]) -> None:
         self._attendant.listen(serve)
@@ -134,24 +169,41 @@ class Sandbox(Contents):
         for supervisor in list(self._supervisors.values()):
             supervisor.interrupt()
 
-    def _begin(
-        self, command: Command, emit: Callable[[int, str], None] | None, container: int
-    ) -> tuple[Callable[[], Outcome], Callable[[], None]]:
-        """Returns a call that waits for the command, and one that stops it."""
-        step = next(self._steps)
-        self.put({f".steps/{step}": _script(command)})
-        supervisor = self._supervise(container)
-        output, started = Output(emit or self.emit, self._limits.output), time.monotonic()
-        supervisor.begin(step, output.write)
+    def _begin(self, command: Command, emit: Callable[[int, str], None] | None, container: int) -> _Step:
+        if container == 0 and self._standing_by:
+            awaited, step = self._standing_by
+            if awaited == replace(command, timeout=0) and not emit and not step.output.end and self._wake():
+                self._standing_by = None
+                return step
+            self._stand_down()
+        number = next(self._steps)
+        self.put({f".steps/{number}": _script(command)})
+        # A step that stands by has begun before the job has set `self.emit`.
+        output = Output(emit or (lambda stream, text: self.emit(stream, text)), self._limits.output)
+        step = _Step(number, self._supervise(container), output)
+        step.supervisor.begin(number, output.write)
+        return step
 
-        def finish() -> Outcome:
-            try:
-                ended, exit_code = self._wait(supervisor, step, command.timeout)
-            finally:
-                output.close()
-            return Outcome(ended, exit_code, time.monotonic() - started, output.end, output.cut_bytes)
+    def _finish(self, step: _Step, timeout: float) -> Outcome:
+        started, output = time.monotonic(), step.output
+        try:
+            ended, exit_code = self._wait(step.supervisor, step.number, timeout)
+        finally:
+            output.close()
+        return Outcome(ended, exit_code, time.monotonic() - started, output.end, output.cut_bytes)
 
-        return finish, lambda: supervisor.stop(step)
+    def _wake(self) -> bool:
+        with suppress(OSError), self.connect(_STANDBY_PORT) as connection:
+            connection.settimeout(_STANDBY_SECONDS)
+            return connection.recv(1) == b"+"
+        return False
+
+    def _stand_down(self) -> None:
+        assert self._standing_by
+        step, self._standing_by = self._standing_by[1], None
+        step.output.close()
+        step.stop()
+        self._finish(step, _STANDBY_SECONDS)
 
     def _wait(self, supervisor: Supervisor, step: int, timeout: float) -> tuple[Ended, int | None]:
         try:

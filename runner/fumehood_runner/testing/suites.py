@@ -90,7 +90,8 @@ def _run(task: Task, snapshot: Snapshot, target: Target, suite: Suite) -> SuiteR
     suite.command = command.title or command.script
     kinds = ECOSYSTEMS if custom else [type(project) for project in target.projects]
     reporting = sum((kind.reporting(snapshot, target.folder, command.script) for kind in kinds), Setup())
-    with prepare(task, snapshot, target.folder, target.projects).open(task, snapshot) as started:
+    runtime = prepare(task, snapshot, target.folder, target.projects)
+    with runtime.open(task, snapshot, (reporting, command.script)) as started:
         task.progress.step(f"Running {suite.command}")
         outcome = started.adding(reporting).run(command.script, task.timeout(task.config.test.timeout))
         report = gather(started.sandbox, target.folder, snapshot.tree)

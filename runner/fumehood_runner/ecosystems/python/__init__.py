@@ -18,7 +18,7 @@ from ...results import EditKind
 from ...snapshots.store import Snapshot
 from ...task import Task
 from ..manifests import Table, at, read_toml, strings
-from ..project import REPORTS, Derived, Project, Setup, TestCommand
+from ..project import REPORTS, Derived, Project, Setup, Standby, TestCommand
 from .bytecode import Bytecode
 from .in_place import install_once
 from .locks import LOCK_FILES
@@ -39,6 +39,15 @@ _DEPENDENCY_KEYS = (
     *(("dependency-groups",), ("build-system",), ("tool", "uv"), ("tool", "pdm", "dev-dependencies")),
 )
 _WARM_UP = {"warm-up/conftest.py": source("tools/pytest_warm_up.py")}
+_STANDBY = Standby(
+    # Nothing that a shell would expand, as the workspace is still empty.
+    re.compile(r"(?:python3? -m )?pytest(?: [\w =./:,'\"-]*)?"),
+    Setup(
+        files={"python/standby/sitecustomize.py": source("tools/pytest_standby.py")},
+        variables={"FUMEHOOD_PREFIX": _PREFIX},
+        prelude=(f'export PYTHONPATH="{INPUT}/python/standby:$PYTHONPATH"',),
+    ),
+)
 _INSTALL = f"""
 uv venv -q {_VENV}
 uv pip install --compile-bytecode -p {_VENV} -r {INPUT}/requirements.txt -c {INPUT}/constraints.txt \\
@@ -135,6 +144,8 @@ class PythonProject(Project):
             files=BACKEND_FILES,
             builds=tuple(package.build_script(f"{_VENV}/bin/python", _PREFIX) for package in each_job),
             derived=(*map(Derived.fixed, installs.values()), Derived(bytecode.files, bytecode.learn)),
+            # Starting Python can run a package's code, and these packages are the workspace's.
+            standby=None if needs.archives else _STANDBY,
         )
 
     def has_tests(self) -> bool:
