@@ -7,7 +7,7 @@ ARG PIP_INDEX_URL
 WORKDIR /source
 COPY . .
 RUN if [ -f ca-bundle.pem ]; then export PIP_CERT=/source/ca-bundle.pem; fi \
-    && python3 -m pip install --no-cache-dir --target /opt/fumehood --constraint requirements-dev.txt .
+    && python3 -m pip install --no-cache-dir --target /opt/fumehood --constraint requirements-dev.txt '.[kubernetes]'
 
 FROM $PARENT
 COPY --from=build /opt/fumehood /opt/fumehood

@@ -25,7 +25,8 @@ _INSPECTION = """
 [ "$(id -u)" != 0 ] || echo "it runs as root"
 grep -q '^CapBnd:[[:space:]]*0*$' /proc/self/status || echo "it has capabilities"
 [ -w /tmp ] && [ -w /workspace ] || echo "its folders are not writable"
-! grep -v '^Iface\\|^lo' /proc/net/route | grep -q . || echo "it has a route to a network"
+"""
+_ROUTES = """! grep -v '^Iface\\|^lo' /proc/net/route | grep -q . || echo "it has a route to a network"
 """
 
 
@@ -65,19 +66,22 @@ def _describe_engine(services: Services) -> str:
     facts = services.engine.facts
     services.engine.ping()
     room = f"room for {services.sandboxes.capacity} sandboxes"
+    if facts.is_cluster:
+        return f"{facts.description}; at most {services.sandboxes.capacity} sandboxes"
     return f"{facts.description}; {facts.cpus} CPUs, {size_text(facts.memory)}, {room}"
 
 
 def _try_sandbox(services: Services) -> str:
-    if not services.images.is_built(BASE):
+    if not (image := services.images.find(BASE)):
         return "not tried: the base image is built on first use, or now by `fumehood setup`"
     progress = Progress(lambda event: None)
-    image = services.images.get(BASE, progress)
+    # A pod starts only once its caps and its seal have been proved.
+    is_cluster = services.engine.facts.is_cluster
     with services.sandboxes.open(PodSpec(image, image), progress.cancellation, progress.output) as sandbox:
-        outcome = sandbox.run(Command(_INSPECTION, 30))
+        outcome = sandbox.run(Command(_INSPECTION + ("" if is_cluster else _ROUTES), 30))
     if outcome.output or not outcome.ok:
         raise FumehoodError(f"A sandbox is unfit: {one_line(outcome.output or outcome.ended)}. Use another engine.")
-    return "starts, with no root, no capabilities and no route out"
+    return f"starts, with no root, no capabilities and {'a proven seal' if is_cluster else 'no route out'}"
 
 
 def _try_mirror(services: Services, address: str) -> str:

@@ -147,6 +147,7 @@ class Environments:
                 raise TooLarge(
                     f"Installing {recipe.title} took {size_text(size)}. Raise limits.environment in settings.yaml."
                 )
+            self._engine.store(environment, sandbox.archive)
             # Recorded while the sandbox still exists, or a sweep could take the volume for a leftover.
             self._stored.put(key, record := _Record(environment.volume, environment.path, size))
         return self._hold(record)

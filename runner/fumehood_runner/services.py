@@ -5,6 +5,7 @@ from .database import Database
 from .engines.base import Engine
 from .environments import Environments
 from .images.images import Images
+from .images.layers import BASE
 from .sandbox.pool import Sandboxes
 from .settings import Settings
 from .snapshots.blobs import BlobStore
@@ -19,6 +20,8 @@ class Services:
         self.sandboxes = Sandboxes(engine, blobs, settings.limits)
         self.images = Images(engine, self.sandboxes, self.broker, settings)
         self.environments = Environments(engine, self.sandboxes, self.images, self.broker, database, settings.limits)
+        if base := self.images.find(BASE):
+            engine.prove(base)
 
     def sweep(self) -> None:
         self.sandboxes.expire()

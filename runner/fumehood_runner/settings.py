@@ -98,6 +98,45 @@ class Images(Section):
     """Patterns for the images that a job may name."""
 
 
+def _repository(text: str) -> str:
+    if not re.fullmatch(
+        r"(https?://)?(localhost|[\w-]+(\.[\w-]+)+|[\w-]+(?=:))(:\d{1,5})?(/[a-z0-9]+([._-]+[a-z0-9]+)*)+/?",
+        text,
+        re.ASCII,
+    ):
+        raise ValueError(
+            "expected a host and a lower-case path, as in registry.example.com/fumehood, with no tag or password"
+        )
+    return text
+
+
+Name = Annotated[str, Field(pattern=r"^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$", max_length=253)]
+
+
+class Kubernetes(Section):
+    registry: Annotated[str, Field(max_length=255), AfterValidator(_repository)]
+    """The repository that carries images and environments to the nodes."""
+    registry_login: FilePath | None = None
+    """A file as `docker login` writes it. By default, Docker's own."""
+    pull_secret: Name | None = None
+    namespace: Name = "fumehood-sandboxes"
+    kubeconfig: FilePath | None = None
+    """By default kubectl's, or in a pod, its service account."""
+    context: str | None = None
+    node_selector: dict[str, Text] = Field(default_factory=dict)
+    tolerate: tuple[Annotated[str, Field(min_length=1)], ...] = ()
+    """The keys of taints."""
+    sandboxes: int = Field(default=64, ge=1)
+    """The most at once."""
+    reserve_memory: Size | None = None
+    """What the scheduler sets aside for a job's or a service's container. By default, limits.memory."""
+    reserve_cpus: float = Field(default=0.25, ge=0.01)
+    start_timeout: float = Field(default=600, gt=0, le=86_400)
+    seal_timeout: float = Field(default=20, gt=0, le=3600)
+    deadline: float | None = Field(default=None, gt=0, le=2**31 - 1)
+    """The seconds after which the cluster ends a pod, whatever it is doing."""
+
+
 class ModelChoice(Section):
     name: str | None = Field(default=None, pattern=r"^[\w][\w.:/@+-]*$", max_length=200)
     url: PlainAddress | None = None
@@ -128,6 +167,8 @@ class ReviewOptions(Section):
 class Settings(Section):
     engine: str | None = None
     """The engine's address. By default it is found as the docker CLI finds it."""
+    kubernetes: Kubernetes | None = None
+    """With this, sandboxes are pods, and the engine only builds their images."""
     runtime: str | None = None
     hosts: tuple[str, ...] = ()
     """The names that the controller answers to. On loopback, these are added to localhost."""

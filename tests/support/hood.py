@@ -18,8 +18,8 @@ import yaml
 from fumehood import Client
 from fumehood.client.local import stop_controller
 from fumehood.identity import read_address, read_token
+from fumehood_runner.engines.base import CONTROLLER_LABEL
 from fumehood_runner.engines.discovery import find_docker
-from fumehood_runner.engines.docker_engine import CONTROLLER_LABEL
 from fumehood_runner.engines.docker_pod import remove_container
 from fumehood_runner.settings import Settings
 
@@ -40,8 +40,10 @@ def eventually(condition, seconds=120):
 
 
 class Hood:
-    def __init__(self, home, **settings):
+    def __init__(self, home, cluster=None, **settings):
+        """With a `cluster`, its sandboxes are pods there."""
         self.home = home
+        self.cluster = cluster
         home.mkdir(parents=True, exist_ok=True)
         self.configure(**settings)
 
@@ -49,6 +51,8 @@ class Hood:
         """Write settings.yaml. The next request replaces a running controller."""
         # Off unless a test asks, so that the only containers are those of the test's own jobs.
         settings["limits"] = {"primed": 0} | settings.get("limits", {})
+        if self.cluster:
+            settings |= self.cluster.settings(**settings.get("kubernetes", {}))
         self.settings = settings
         (self.home / "settings.yaml").write_text(yaml.safe_dump(settings))
         self.client = Client(home=self.home)
@@ -95,10 +99,24 @@ class Hood:
     def kill(self):
         os.kill(self.pid, signal.SIGKILL)
 
+    @property
+    def id(self):
+        with closing(sqlite3.connect(self.home / "fumehood.db")) as database:
+            return database.execute("SELECT id FROM controller").fetchone()[0]
+
+    def pods(self, **options):
+        return self.cluster.pods(self.id, **options)
+
     def containers(self):
+        """Of its sandboxes, whether they still run or not."""
+        if self.cluster:
+            return [container for pod in self.pods() for container in pod["spec"]["containers"]]
         return engine().containers(all=True, filters=self._mine())
 
     def volumes(self):
+        """On a cluster, its stored environments."""
+        if self.cluster:
+            return self.cluster.environments(self.id)
         return [volume["Name"] for volume in engine().volumes(filters=self._mine())["Volumes"] or ()]
 
     def close(self):
@@ -108,6 +126,10 @@ class Hood:
             if f"FUMEHOOD_HOME={self.home}".encode() in open(f"/proc/{self.pid}/environ", "rb").read():  # noqa: SIM115
                 self.kill()
         stop_controller(self.home)
+        if self.cluster:
+            for pod in self.pods(listeners=True):
+                self.cluster.delete_pod(pod)
+            return
         for container in self.containers():
             remove_container(engine(), container["Id"])
         for name in self.volumes():
@@ -115,5 +137,4 @@ class Hood:
                 engine().remove_volume(name)
 
     def _mine(self):
-        with closing(sqlite3.connect(self.home / "fumehood.db")) as database:
-            return {"label": f"{CONTROLLER_LABEL}={database.execute('SELECT id FROM controller').fetchone()[0]}"}
+        return {"label": f"{CONTROLLER_LABEL}={self.id}"}

@@ -13,6 +13,9 @@ SUPERVISOR = "/.fumehood/supervisor"
 USER_ID = 1000
 # A host that cannot exist, so that the engine never looks for one of Fumehood's images on a registry.
 REPOSITORY = "fumehood.invalid"
+CONTROLLER_LABEL = "fumehood.controller"
+POD_LABEL = "fumehood.pod"
+ROLE_LABEL = "fumehood.role"
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,13 @@ class EngineFacts:
     cpus: int
     memory: int
     architecture: str
+    # Its pods have a network, which a policy seals, and `cpus` and `memory` are only what Fumehood may ask for.
+    is_cluster: bool = False
+
+
+def architecture_name(machine: str) -> str:
+    """As Debian, images and Kubernetes spell it."""
+    return {"x86_64": "amd64", "aarch64": "arm64"}.get(machine, machine)
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Finds an engine as the docker CLI does, and failing that, Fumehood's private one."""
+"""Finds the cluster that the settings name, or Docker as its CLI does, or failing that, Fumehood's private one."""
 
 import os
 from typing import Any
@@ -33,6 +33,23 @@ class _DirectClient(docker.APIClient):
 
 
 def connect(settings: Settings, controller_id: str) -> Engine:
+    if not settings.kubernetes:
+        return _connect_docker(settings, controller_id)
+    try:
+        from .kubernetes.engine import KubernetesEngine
+    except ModuleNotFoundError as error:
+        raise EngineError(
+            f"Kubernetes needs the package {error.name}. In Fumehood's folder, run `pip install '.[kubernetes]'`."
+        ) from error
+    try:
+        # There, the runtime names a RuntimeClass.
+        builder = _connect_docker(settings.model_copy(update={"runtime": None}), controller_id)
+    except EngineError as error:
+        raise EngineError(f"Kubernetes needs a Docker engine to build its images. {error}") from error
+    return KubernetesEngine(builder, settings, settings.kubernetes, controller_id)
+
+
+def _connect_docker(settings: Settings, controller_id: str) -> DockerEngine:
     api, address = find_docker(settings)
     with translated("describe itself"):
         is_podman = any("Podman" in each["Name"] for each in api.version().get("Components") or ())

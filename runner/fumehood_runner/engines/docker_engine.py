@@ -15,7 +15,9 @@ from ..errors import EngineError, SetupFailed
 from ..settings import Settings
 from ..text import one_line
 from .base import (
+    CONTROLLER_LABEL,
     HOME,
+    POD_LABEL,
     REPOSITORY,
     SUPERVISOR,
     USER_ID,
@@ -31,8 +33,6 @@ from .docker_calls import translated
 from .docker_pod import DockerPod, remove_container, remove_volume
 from .isolation import Isolation, check_engine
 
-CONTROLLER_LABEL = "fumehood.controller"
-POD_LABEL = "fumehood.pod"
 IMAGE_LABEL = "fumehood.image"
 
 
@@ -156,6 +156,21 @@ class DockerEngine:
                         progress(f"{event.get('id', name)}: {event.get('status')}\n")
         except EngineError as error:
             raise SetupFailed(str(error).removesuffix(" Run `fumehood doctor`.")) from error
+
+    def push(self, image: str, repository: str, tag: str, login: Mapping[str, str]) -> None:
+        with translated(f"push an image to {repository}"):
+            self._api.tag(image, repository, tag)
+            try:
+                for event in self._api.push(repository, tag, stream=True, auth_config=dict(login), decode=True):
+                    if "error" in event:
+                        raise EngineError(
+                            f"The engine could not push an image to {repository}: {one_line(event['error'])}. "
+                            "Check that it can reach and trusts that registry, and that the login may push."
+                        )
+            finally:
+                # With a second name, the image could never be removed.
+                with suppress(APIError):
+                    self._api.remove_image(f"{repository}:{tag}", noprune=True)
 
     def import_image(self, name: str, root_archive: IO[bytes]) -> None:
         repository, _, tag = name.rpartition(":")

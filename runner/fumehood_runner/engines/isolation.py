@@ -2,21 +2,17 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from posixpath import normpath
 from typing import Any
 
-from fumehood_images import source
 from fumehood_images.attendant.main import STORE
-from fumehood_images.attendant.wire import SILENCE_SECONDS
 
-from ..errors import EngineError, InvalidInput
+from ..errors import EngineError
 from ..settings import MiB, Settings
-from .base import INPUT, OUT, SUPERVISOR, TEMPORARY, USER_ID, WORKSPACE, EngineFacts, PodSpec, ServiceSpec
+from . import layout
+from .base import INPUT, TEMPORARY, USER_ID, EngineFacts, PodSpec, ServiceSpec
 
 Config = dict[str, Any]
 
-_HOSTNAME = "sandbox"
-_ATTENDANT_OWN_MEMORY = 512 * MiB
 _ATTENDANT_THREADS = 512
 # Empty files take kernel memory but no blocks, so their number needs a cap of its own.
 _FILES_PER_FOLDER = 1_000_000
@@ -56,27 +52,20 @@ class Isolation:
 
     def attendant(self, spec: PodSpec, command: list[str]) -> Config:
         limits = self.settings.limits
-        sizes: dict[str, int] = dict.fromkeys((WORKSPACE, TEMPORARY, OUT), limits.disk) if spec.image else {}
-        if spec.image:
-            sizes[INPUT] = limits.disk
         mounts = _environments(spec)
         if spec.installing:
-            sizes[spec.installing.path] = limits.environment
             mounts.append({"Type": "volume", "Source": spec.installing.volume, "Target": STORE})
-        mounts += [self._capped_volume(path, size) for path, size in sizes.items()]
-        # Pages of a tmpfs count against whoever writes them, and the attendant writes the workspace.
-        memory = _ATTENDANT_OWN_MEMORY + limits.disk
-        config = self._confined(spec.attendant_image, command, memory, _ATTENDANT_THREADS)
-        config["Hostname"] = _HOSTNAME
-        config["HostConfig"] |= {"Mounts": mounts, "ExtraHosts": [f"{_HOSTNAME}:127.0.0.1"]}
+        mounts += [self._capped_volume(path, size) for path, size in layout.shared_folders(spec, limits).items()]
+        config = self._confined(spec.attendant_image, command, layout.attendant_memory(limits), _ATTENDANT_THREADS)
+        config["Hostname"] = layout.HOSTNAME
+        config["HostConfig"] |= {"Mounts": mounts, "ExtraHosts": [f"{layout.HOSTNAME}:127.0.0.1"]}
         return config
 
     def job(self, spec: PodSpec, attendant: str, volumes: Mapping[str, str], declared: Iterable[str]) -> Config:
         """`volumes` are the attendant's, by path. `declared` are the paths of the image's own VOLUMEs."""
         assert spec.image
-        read_only = {INPUT, WORKSPACE} if spec.read_only_workspace else {INPUT}
-        shared = [WORKSPACE, TEMPORARY, OUT, INPUT, *([spec.installing.path] if spec.installing else [])]
-        mounts = [_volume(volumes[path], path, read_only=path in read_only) for path in shared]
+        shared = layout.shared_folders(spec, self.settings.limits)
+        mounts = [_volume(volumes[path], path, read_only=not layout.job_may_write(path, spec)) for path in shared]
         return self._supervised(spec.image, attendant, mounts + _environments(spec), declared)
 
     def service(self, spec: ServiceSpec, attendant: str, input_volume: str, declared: Iterable[str]) -> Config:
@@ -100,16 +89,12 @@ class Isolation:
 
     def _supervised(self, image: str, attendant: str, mounts: list[Config], writable: Iterable[str]) -> Config:
         limits = self.settings.limits
-        # The engine would back an image's VOLUMEs with uncapped volumes on its own disk.
-        others = {normpath(path) for path in writable} - {mount["Target"] for mount in mounts}
-        if any(f"{SUPERVISOR}/".startswith(f"{path}/") for path in others):
-            raise InvalidInput(f"A volume may not cover {SUPERVISOR}. Use another image or folder.")
-        command = [SUPERVISOR, "-c", source("supervisor.sh"), "supervisor", str(SILENCE_SECONDS)]
-        config = self._confined(image, command, limits.memory, limits.processes)
+        others = layout.own_folders(writable, [mount["Target"] for mount in mounts])
+        config = self._confined(image, layout.supervisor_command(), limits.memory, limits.processes)
         config["HostConfig"] |= {
             "NetworkMode": f"container:{attendant}",
-            "Mounts": mounts + [self._capped_volume(path, limits.disk) for path in sorted(others)],
-            "ShmSize": 256 * MiB,
+            "Mounts": mounts + [self._capped_volume(path, limits.disk) for path in others],
+            "ShmSize": layout.SHARED_MEMORY,
         }
         return config
 
@@ -144,7 +129,7 @@ class Isolation:
         }
 
     def _capped_volume(self, path: str, size: int) -> Config:
-        mode = "1777" if path == TEMPORARY else "0755"
+        mode = layout.folder_mode(path)
         options = f"size={size},nr_inodes={_FILES_PER_FOLDER},uid={USER_ID},gid={USER_ID},mode={mode},nosuid,nodev"
         driver = {"Name": "local", "Options": {"type": "tmpfs", "device": "tmpfs", "o": options}}
         # With no name, the engine removes it with its container.

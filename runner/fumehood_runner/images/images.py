@@ -37,8 +37,8 @@ class Images:
     def get(self, layer: Layer, progress: Progress) -> str:
         return self._ensure(self._name(layer), lambda shared: self._build(layer, shared), progress)
 
-    def is_built(self, layer: Layer) -> bool:
-        return self._engine.find_image(self._name(layer)) is not None
+    def find(self, layer: Layer) -> str | None:
+        return self._engine.find_image(self._name(layer))
 
     def custom(self, name: str, progress: Progress) -> str:
         """A user's image, with the sandbox user and the supervisor added."""

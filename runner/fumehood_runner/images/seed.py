@@ -7,12 +7,11 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from ..engines.base import REPOSITORY, Engine
+from ..engines.base import REPOSITORY, Engine, architecture_name
 from ..errors import SetupFailed
 from ..text import inert
 
 DEFAULT_SEED = "python:3.12-slim-bookworm"
-_ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
 
 
 def find_seed(
@@ -49,12 +48,11 @@ def _make_from_debian(
     if not (program := shutil.which("mmdebstrap")):
         raise SetupFailed("mmdebstrap is not installed.")
     with tempfile.TemporaryDirectory() as folder:
-        architecture = _ARCHITECTURES.get(engine.facts.architecture, engine.facts.architecture)
         command = [
             program,
             "--variant=minbase",
             "--include=python3,ca-certificates",
-            f"--arch={architecture}",
+            f"--arch={architecture_name(engine.facts.architecture)}",
         ]
         if mirror:
             # The mirror is for this download only: its address, which may hold a password, stays out of the image.

@@ -12,7 +12,7 @@ from ..errors import SandboxLost
 from ..threads import in_background
 
 _CHECK_SECONDS = 1.0
-_STOP_SECONDS = 5.0
+_STOP_SECONDS = 30.0
 
 
 class StepEnd(NamedTuple):
@@ -23,7 +23,7 @@ class StepEnd(NamedTuple):
 
 
 class TimedOut(Exception):
-    def __init__(self, end: StepEnd | None) -> None:
+    def __init__(self, end: StepEnd) -> None:
         self.end = end
 
 
@@ -53,7 +53,10 @@ class Supervisor:
             # A job can kill the shell that waits for it.
             self._say(f"check {step}")
         self.stop(step)
-        raise TimedOut(self._own_share(ends[1]) if self._wait(step, ends, _STOP_SECONDS) else None)
+        # No job can keep the supervisor from answering, but a node that has died can.
+        if not self._wait(step, ends, _STOP_SECONDS):
+            raise SandboxLost("The sandbox's container stopped answering. Run `fumehood doctor`, then try again.")
+        raise TimedOut(self._own_share(ends[1]))
 
     def stop(self, step: int) -> None:
         self._say(f"stop {step}")

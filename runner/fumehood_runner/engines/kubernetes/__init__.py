@@ -1,0 +1,1 @@
+"""A pod for each sandbox. Only `discovery` imports this, and only when the settings name a cluster."""
