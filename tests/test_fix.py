@@ -24,7 +24,6 @@ from support.fixes import (
 from support.forges import READ_TOKEN, TOKEN, GitHub
 from support.hood import eventually
 from support.model import KEY
-from test_apidiff import stored_bytes
 
 
 def approve(fixes, run, stage):
@@ -127,7 +126,8 @@ def test_a_planted_bug_goes_from_issue_to_draft_pull_request(hood, project, list
     assert [(each.stage, each.outcome) for each in run.decisions[:2]] == [("P5", "rejected"), ("P5", "approved")]
     everything = b"".join(fixes.artifact(run.id, each.name) for each in fixes.artifacts(run.id))
     assert all(secret.encode() not in everything + json.dumps(model.messages).encode() for secret in (TOKEN, KEY))
-    assert KEY.encode() not in stored_bytes(hood)
+    assert not (hood.home / "keys" / run.id).exists()
+    assert all(KEY.encode() not in file.read_bytes() for file in hood.home.glob("fumehood.db*"))
     with pytest.raises(Conflict, match="pushed"):
         fixes.resume(run.id, "P6")
 
@@ -219,6 +219,11 @@ def test_dsh_hands_back_its_folder_and_the_loop_keeps_to_its_limits(hood, projec
     assert all(told in run.gate.warning for told in ("No test fails on the base", "other.py"))
     shown = hood.cli("fix", "show", run.id).stdout
     assert "passes on the base too" in shown and f"approve {run.id} --digest {run.gate.digest}" in shown
+
+    (config := project.root.parent / "config.yaml").write_text("test: {command: 'true'}\nscan: {enabled: false}")
+    run = fixes.wait(fixes.resume(run.id, "P8", config=config).id)
+    assert [each["command"] for each in read_json(fixes, run, "07-test-report.json")["suites"]] == ["true"]
+    assert (run.stage, run.evaluation[2].passed, len(fixes.ledger(run.id))) == ("P11", False, 3)
 
     assert agent.cancel(run.id).state == "cancelled"
     eventually(lambda: not (hood.home / "keys" / run.id).exists())

@@ -19,8 +19,10 @@ mkdir -p build/lib docs/build node_modules/x sub/.git; echo x | tee build/lib/a.
 echo docs >>.gitignore; python -m pytest -q; python -m compileall -q .
 mkdir -p ~/bin; mkfifo /out/listing
 """
+# The model's own port is on the host's loopback. The broker's, on the sandbox's, is the control.
 PROBE = """
-python -c "import socket; print('interfaces', socket.if_nameindex())"; env; touch /env/claude/x /input/prompt
+for address in $ANTHROPIC_BASE_URL {}; do curl -sI $address >/dev/null; echo "curl ended with $?"; done
+env; touch /env/claude/x /input/prompt
 """
 
 
@@ -77,7 +79,7 @@ def test_the_patch_is_what_the_coders_changed_in_the_source_and_no_more(hood, pr
     tasks = [task("claims", depends_on=["mess"]), task("mess"), task("fails"), task("after", depends_on=["fails"])]
     work = {
         "mess": [[use("Bash", command=MESS)], report("mess")],
-        "claims": [[use("Bash", command=f"tail -1 pricing.py; {PROBE}")], report("claims")],
+        "claims": [[use("Bash", command=f"tail -1 pricing.py; {PROBE.format(model.server.url)}")], report("claims")],
         "fails": [[use("Bash", command="echo half >half.py")], report("fails", status="failed")],
         "revision.1": [[use("Bash", command="echo '# two' >>pricing.py")], report("revision.1")],
     }
@@ -113,6 +115,6 @@ def test_the_patch_is_what_the_coders_changed_in_the_source_and_no_more(hood, pr
     assert ((project / "logo.bin").read_bytes(), (project / "alias.py").is_symlink()) == (b"\0\1\xff", True)
 
     probed = json.dumps([each for each in model.messages if "(coder, claims)" in json.dumps(each)][-1]["messages"])
-    assert all(seen in probed for seen in ("# one", "interfaces [(1, 'lo')]", "Count in cents.", "ANTHROPIC_BASE_URL"))
+    assert all(seen in probed for seen in ("# one", "ended with 0\\ncurl ended with 7", "Count in cents."))
     assert probed.count("Read-only file system") == 2 and KEY not in probed
     fixes.delete(run.id)

@@ -13,7 +13,7 @@ from fumehood_runner.text import inert
 
 from ..client.branches import origin_of
 from ..client.client import Client
-from ..client.fixes import is_link, read_document
+from ..client.fixes import as_document, is_link
 from ..client.requests import read_file
 from . import options
 from .fix_settings import project, settings
@@ -68,10 +68,12 @@ def fix() -> None:
 @_choice("--publish", get_args(Publish), "What to push once P11 has passed.  [default: none]")
 @options.together(_limits, options.config, options.env, options.include, options.language, _going)
 def start(issue: str, root: str | None, detach: bool, as_json: bool, server: str | None, **chosen: Any) -> int:
-    """Start a run. ISSUE is a link to an issue on GitHub or GitLab, or a document."""
+    """Start a run. ISSUE is a link to an issue on GitHub or GitLab, or a document. - reads standard input."""
     if root and chosen["git"]:
         raise click.UsageError("Give --root or --git, not both.")
-    client, text = Client(server), issue if is_link(issue) else read_document(issue)
+    client, text = Client(server), issue if is_link(issue) else Path(issue)
+    if issue == "-":
+        text = as_document(sys.stdin.buffer.read(), "The input")
     has_source = chosen["git"] or (chosen["project"] and client.fixes.project(chosen["project"])["git"])
     # Outside a repository, a link means the issue's own.
     if not root and not has_source and (not is_link(issue) or origin_of(Path())):
@@ -123,11 +125,11 @@ def reject(run_id: str, digest: str, comment: str, stage: StageId | None, **goin
 
 @fix.command()
 @_choice("--from", STAGES, "An earlier stage to rerun from.", "stage")
-@options.together(_run, _limits, _going)
-def resume(run_id: str, stage: StageId | None, max_attempts: int | None, max_tokens: int | None, **going: Any) -> int:
+@options.together(_run, _limits, options.config, _going)
+def resume(run_id: str, stage: StageId | None, **going: Any) -> int:
     """Go on with a run that has stopped or was cancelled."""
-    limits = {"max_attempts": max_attempts, "max_tokens": max_tokens}
-    return _go(run_id, lambda client: client.fixes.resume(run_id, stage, **limits), **going)
+    changes = {name: going.pop(name) for name in ("max_attempts", "max_tokens", "config")}
+    return _go(run_id, lambda client: client.fixes.resume(run_id, stage, **changes), **going)
 
 
 @fix.command()

@@ -2,6 +2,7 @@
 
 import base64
 import secrets
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypedDict, TypeVar, Unpack
@@ -64,13 +65,17 @@ def is_link(issue: str) -> bool:
     return issue.strip().lower().startswith(("http://", "https://"))
 
 
-def read_document(file: PathLike) -> str:
-    path = Path(file)
+def _read_document(path: Path) -> str:
     if path.is_file() and path.stat().st_size > _MAX_DOCUMENT * 4:
         raise _too_long(path)
-    text = as_text(read_file(path))
+    return as_document(read_file(path), path)
+
+
+def as_document(content: bytes, path: object) -> str:
+    text = as_text(content)
     # Undecodable bytes would reach the model as noise.
-    if "\0" in text or text.count("\ufffd") * 20 > len(text):
+    is_binary = b"\0" in content and not content.startswith((BOM_UTF16_LE, BOM_UTF16_BE))
+    if is_binary or text.count("\ufffd") * 20 > len(text):
         raise InvalidInput(
             f"{path} is not text in UTF-8 or UTF-16. Save the issue as Markdown or plain text, in UTF-8."
         )
@@ -81,7 +86,7 @@ def read_document(file: PathLike) -> str:
     return text
 
 
-def _too_long(path: Path) -> TooLarge:
+def _too_long(path: object) -> TooLarge:
     return TooLarge(f"{path} has over {_MAX_DOCUMENT:,} characters. Shorten it to what the fix needs.")
 
 
@@ -92,8 +97,9 @@ class Fixes:
         self._connection = connection
         self._requests = requests
 
-    def start(self, issue: str, path: PathLike | None = None, **options: Unpack[FixOptions]) -> Run:
-        """`issue` is a link, or else the issue's text. With no source, that is the project's or the issue's own."""
+    def start(self, issue: str | Path, path: PathLike | None = None, **options: Unpack[FixOptions]) -> Run:
+        """`issue` is a link, a document's Path, or the text. With no source, it is the project's or the issue's own."""
+        issue = _read_document(issue) if isinstance(issue, Path) else issue
         fields: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
         headers = {"idempotency-key": fields.pop("idempotency_key", None) or secrets.token_hex(16)}
         sent, ref = Options(include=fields.pop("include", ())), fields.pop("ref", None)
@@ -151,10 +157,12 @@ class Fixes:
         *,
         max_attempts: int | None = None,
         max_tokens: int | None = None,
+        config: PathLike | None = None,
     ) -> Run:
         """With `stage`, from there. This caller's model, if it has one, replaces the run's."""
-        limits = {"max_attempts": max_attempts, "max_tokens": max_tokens}
-        return self._post(Run, run_id, "/resume", limits | {"stage": stage, "model": self._requests.model()})
+        fields = {"stage": stage, "max_attempts": max_attempts, "max_tokens": max_tokens}
+        text = as_text(read_file(Path(config))) if config else None
+        return self._post(Run, run_id, "/resume", fields | {"config": text, "model": self._requests.model()})
 
     def cancel(self, run_id: str) -> Run:
         return self._post(Run, run_id, "/cancel", None)

@@ -130,8 +130,8 @@ def _run_routes(controller: Controller) -> APIRouter:
     async def resume(run_id: str, asked: Resumption, request: Request, caller: Caller, wait: Wait = 0) -> Response:
         """Go on with a run that is stopped or cancelled."""
         local_only(request, asked.model)
-        if asked.stage or asked.max_attempts or asked.max_tokens:
-            require(caller, "approve", "send a run back or change its limits")
+        if asked.stage or asked.max_attempts or asked.max_tokens or asked.config is not None:
+            require(caller, "approve", "send a run back or change its limits or configuration")
         await run_in_threadpool(fixes.resume, run_id, asked, caller.name)
         return await answer(run_id, wait)
 

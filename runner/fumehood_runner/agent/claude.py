@@ -17,7 +17,7 @@ _OPTIONS = [
     *("--print", "--output-format", "stream-json", "--verbose", "--no-session-persistence"),
     # These keep a workspace's hooks, MCP servers, settings and CLAUDE.md from taking effect.
     *("--restricted", "--safe-mode", "--setting-sources", "", "--strict-mcp-config", "--disable-slash-commands"),
-    *("--permission-mode", "dontAsk", "--add-dir", f"{INPUT}/review", "--system-prompt-file", f"{INPUT}/system"),
+    *("--permission-mode", "dontAsk", "--add-dir", f"{INPUT}/review"),
 ]
 
 
@@ -64,7 +64,11 @@ class ClaudeCode:
         program: str = "claude",
     ) -> None:
         words = [program, *_OPTIONS, "--tools", ",".join(tools), "--json-schema", json.dumps(schema)]
-        words += ["--allowed-tools", ",".join(acting)] if (acting := tools[len(READING) :]) else []
+        if acting := [tool for tool in tools if tool not in READING]:
+            # A coder keeps Claude Code's own system prompt, which is about coding.
+            words += ["--allowed-tools", ",".join(acting), "--append-system-prompt-file", f"{INPUT}/system"]
+        else:
+            words += ["--system-prompt-file", f"{INPUT}/system"]
         self.script = f'cd {WORKSPACE} && exec {shlex.join(words)} --model "$ANTHROPIC_MODEL" <{PROMPT_FILE}'
         self.files = {"system": system, "prompt": prompt, "review/.keep": ""}
         self._log = log

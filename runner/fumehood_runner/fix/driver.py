@@ -1,12 +1,14 @@
 """Takes a run as far as it can go without a person. A run that waits has no thread and no sandbox."""
 
 import logging
+import sqlite3
+import time
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from ..cancellation import Cancellation
 from ..errors import FumehoodError, NotFound
 from ..git_source import project_name
-from ..progress import Progress
 from ..text import one_line
 from . import flow
 from .forges import Draft, open_draft, read_issue
@@ -19,13 +21,13 @@ from .work import Stop, Superseded, Work
 if TYPE_CHECKING:
     from ..controller import Controller
 
-_QUIET = Progress(lambda event: None)
+_PAUSE_SECONDS = 5
 
 
-def drive(controller: "Controller", run_id: str, turn: int) -> None:
+def drive(controller: "Controller", run_id: str, turn: int, cancellation: Cancellation) -> None:
     with suppress(Superseded, NotFound):
         while (record := controller.fixes.store.get(run_id)).turn == turn and record.run.state == "running":
-            work = Work(controller, record)
+            work = Work(controller, record, cancellation)
             try:
                 {"fetch": _fetch, "work": _work, "retry": _retry, "publish": _publish}[record.phase](work)
             except Superseded:
@@ -42,28 +44,36 @@ def _stop(work: Work, error: Exception) -> None:
     if not isinstance(error, FumehoodError):
         logging.error("Run %s failed", work.run.id, exc_info=error)
         problem = f"Fumehood itself failed ({error!r}). controller.log has the details; please report it."
-    with work.editing() as edit:
-        edit.record.afresh = isinstance(error, Stop) and not error.job
-        edit.record.discarded += [error.job] if isinstance(error, Stop) and error.job else []
-        flow.stop(edit, problem)
+    try:
+        with work.editing() as edit:
+            edit.record.afresh = isinstance(error, Stop) and not error.job
+            edit.record.discarded += [error.job] if isinstance(error, Stop) and error.job else []
+            flow.stop(edit, problem)
+    except sqlite3.OperationalError:
+        # On a full disk not even the stop can be saved. The run is still running, so the step is tried again.
+        time.sleep(_PAUSE_SECONDS)
 
 
 def _fetch(work: Work) -> None:
     controller, connections = work.controller, work.controller.connections
     if not work.record.issue:
         issue = read_issue(connections, f"{work.run.issue}")
-        (kept,) = work.store.keep(work.run.id, {ISSUE: issue.markdown.encode()})
         with work.editing() as edit:
-            edit.record.issue, edit.run.issue, edit.run.title = kept, issue.url, one_line(issue.title, 200)
+            (edit.record.issue,) = work.store.keep(work.run.id, {ISSUE: issue.markdown.encode()})
+            edit.run.issue, edit.run.title = issue.url, one_line(issue.title, 200)
             if not edit.run.base and not edit.run.repository:
                 edit.run.repository = issue.repository
                 edit.run.project = edit.record.stored_project or one_line(project_name(issue.repository))
             edit.trace("git", f"Read {issue.url}")
     if not work.run.base:
         url, ref = f"{work.run.repository}", work.record.ref
-        got = fetch_source(url, ref, connections, controller.services(), controller.snapshots, _QUIET)
+        got = fetch_source(url, ref, connections, controller.services(), controller.snapshots, work.progress)
         with work.editing() as edit:
-            edit.run.base, edit.run.commit, edit.record.target = got.head, got.commit, got.branch or got.default_branch
+            edit.run.base, edit.run.commit, edit.record.target = (
+                got.head,
+                got.commit,
+                got.branch or got.default_branch or "main",
+            )
             edit.trace("git", f"Fetched {got.commit} from {url}")
     with work.editing() as edit:
         flow.begin(edit, "P1")
@@ -85,15 +95,13 @@ def _publish(work: Work) -> None:
     url, branch = f"{run.repository}", branch_name(run)
     if not run.publication:
         push = Push(url, f"{run.commit}", branch, commit_message(run), record.folder)
-        commit = push_change(push, work.base, work.head, controller.connections, controller.services(), _QUIET)
+        commit = push_change(push, work.base, work.head, controller.connections, controller.services(), work.progress)
         with work.editing() as edit:
             edit.run.publication = Publication(branch, commit)
             edit.trace("git", f"Pushed {commit} to the branch {branch} of {url}")
     link = None
     if run.publish == "pull-request":
-        if not record.target:
-            raise Stop(f"The branch {branch} is pushed, but the source was on no branch. Open the request yourself.")
-        draft = Draft(branch, record.target, run.title, work.content(DESCRIPTION).decode())
+        draft = Draft(branch, f"{record.target}", run.title, work.content(DESCRIPTION).decode())
         link = open_draft(controller.connections, url, draft).url
     with work.editing() as edit:
         if link and edit.run.publication:

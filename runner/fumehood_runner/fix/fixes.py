@@ -7,7 +7,9 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Literal
+from weakref import WeakValueDictionary
 
+from ..cancellation import Cancellation
 from ..errors import Busy, Conflict, FumehoodError, InvalidInput
 from ..git_source import project_name
 from ..model import NO_MODEL, CallerKeys, choose_model
@@ -41,11 +43,12 @@ class Fixes:
         self.store = RunStore(database, controller.home / "fixes", self._changed)
         self.projects = Projects(database, controller.settings.limits)
         self.outputs = Outputs(self.store, controller.snapshots)
+        self._driving: WeakValueDictionary[str, Cancellation] = WeakValueDictionary()
         self.questions = Questions(controller)
 
     def recover(self) -> None:
         for run_id in self.store.running():
-            in_background(drive, self._controller, run_id, self.store.get(run_id).turn)
+            self._drive(self.store.get(run_id))
 
     def get(self, run_id: str) -> Run:
         return self.store.get(run_id).run
@@ -61,15 +64,16 @@ class Fixes:
         self._check_model(asked.model)
         if asked.issue:
             controller.connections.for_api(asked.issue)
-        if run.repository and (not run.base or run.publish != "none"):
+        if run.repository and not run.base:
             controller.connections.for_git(run.repository)
-        controller.check(job_request(record, None, head=run.base or controller.snapshots.add({})))
+        self._check_publishing(record)
+        self._check_config(record)
         controller.services().engine.ping()
         if asked.document:
             (record.issue,) = self.store.keep(run.id, {ISSUE: f"{asked.document}\n".encode()})
         self._use_model(record, asked.model)
         if (run_id := self.store.add(record, idempotency_key)) == run.id:
-            in_background(drive, controller, run.id, record.turn)
+            self._drive(record)
         else:
             self.store.remove_files(run.id)
             self.keys.erase(run.id)
@@ -106,6 +110,9 @@ class Fixes:
                 asked.max_tokens or run.max_tokens,
             )
             edit.trace("run", f"Resumed by {by}")
+            if asked.config is not None:
+                edit.record.job_fields["config"], edit.record.baseline, edit.record.afresh = asked.config, None, True
+                self._check_config(edit.record)
             if asked.stage and edit.record.phase != "fetch":
                 flow.rewind(edit, asked.stage, by)
             else:
@@ -130,6 +137,8 @@ class Fixes:
                 record.afresh = False
             run.state, record.turn = "cancelled" if run.state == "stopped" else run.state, record.turn + 1
             record.discarded += (unfinished := [job for job, tokens in record.jobs.items() if tokens is None])
+        if cancellation := self._driving.get(run_id):
+            cancellation.request()
         for job in unfinished:
             self._controller.queue.cancel(job)
             in_background(self._count_late, run_id, job)
@@ -158,9 +167,11 @@ class Fixes:
         return self.get(run_id)
 
     def publish(self, run_id: str, asked: Publishing, by: str) -> Run:
-        with self._going(run_id, "done", verb="be published") as edit:
+        with self._going(run_id, "done", "stopped", verb="be published") as edit:
+            if edit.run.at("P11").state not in ("passed", "failed"):
+                raise Conflict(f"Run {run_id} has not passed P11, so it cannot be published. Resume it.")
             edit.run.publish, edit.record.phase = "pull-request" if asked.pull_request else "branch", "publish"
-            _check_publishing(edit.run, has_source=True)
+            self._check_publishing(edit.record)
             edit.trace("run", f"{by} asked for it to be pushed")
         return self.get(run_id)
 
@@ -186,7 +197,11 @@ class Fixes:
             edit.run.state, edit.run.problem = "running", None
             edit.record.turn += 1
             yield edit
-        in_background(drive, self._controller, run_id, edit.record.turn)
+        self._drive(edit.record)
+
+    def _drive(self, record: Record) -> None:
+        cancellation = self._driving[record.run.id] = Cancellation()
+        in_background(drive, self._controller, record.run.id, record.turn, cancellation)
 
     def _changed(self, run_id: str, run: Run | None) -> None:
         if not run or run.state in ("done", "cancelled"):
@@ -213,15 +228,31 @@ class Fixes:
             base=asked.source,
         )
         run.at("P1").state = "running"
-        _check_publishing(run, has_source=bool(asked.source))
         fields = asked.model_dump(include={"version", "env"}) | {"config": chosen.config}
         record = Record(run, fields, asked.project, git.ref if git else "HEAD", began=time.time())
         record.target, record.folder = (origin.branch, origin.folder) if origin else (None, "")
         return record
 
+    def _check_publishing(self, record: Record) -> None:
+        run = record.run
+        if run.publish == "none" or not (run.base or run.repository):
+            return
+        if not run.repository or (run.base and not record.target and run.publish == "pull-request"):
+            lack = "is on no branch" if run.repository else "has no remote on a git host"
+            raise InvalidInput(
+                f"The folder {lack}, so that cannot be done for it. Start from a git URL, or use "
+                "`fumehood fix branch` and push that yourself."
+            )
+        self._controller.connections.for_git(run.repository)
+        if run.publish == "pull-request":
+            self._controller.connections.for_api(run.repository)
+
     def _check_model(self, caller: ModelChoice | None) -> None:
         if not (model := choose_model(self._controller.model.current, caller)) or not model.name:
             raise InvalidInput(NO_MODEL)
+
+    def _check_config(self, record: Record) -> None:
+        self._controller.check(job_request(record, None, head=record.run.base or self._controller.snapshots.add({})))
 
     def _use_model(self, record: Record, caller: ModelChoice | None) -> None:
         record.job_fields["model"], record.has_key = caller and caller.model_dump(), bool(caller and caller.key)
@@ -254,12 +285,4 @@ def _require(run: Run, *states: str, verb: str) -> None:
         raise Conflict(
             f"Run {run.id} is {run.state.replace('_', ' ')} at {run.stage}, so it cannot {verb}. "
             f"`fumehood fix show {run.id}` gives the next step."
-        )
-
-
-def _check_publishing(run: Run, *, has_source: bool) -> None:
-    if run.publish != "none" and has_source and not run.repository:
-        raise InvalidInput(
-            "The folder has no remote on a git host, so nothing can be pushed. Start from a git URL, or use "
-            "`fumehood fix branch` and push that yourself."
         )

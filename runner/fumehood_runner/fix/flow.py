@@ -6,7 +6,7 @@ from dataclasses import replace
 from ..cache import key_of
 from ..errors import Conflict, InvalidInput
 from ..text import one_line
-from .model import EARLIER, KEY_GATES, STAGES, Gate, LedgerEntry, RunArtifact, Stage, StageId, in_force
+from .model import EARLIER, KEY_GATES, PIPELINE, STAGES, Gate, LedgerEntry, RunArtifact, Stage, StageId, in_force
 from .store import Edit
 from .work import Result
 
@@ -79,14 +79,14 @@ def retry(edit: Edit) -> None:
         record.lessons.append(record.lesson)
         run.attempt += 1
         edit.trace("run", f"Attempt {run.attempt} starts from {record.following}")
-        rewind(edit, record.following, "pipeline")
+        rewind(edit, record.following, PIPELINE)
     record.escalation = ""
 
 
 def rewind(edit: Edit, stage_id: StageId, by: str) -> None:
     """Make a stage and all that followed it invalid, and begin it again."""
     record, run = edit.record, edit.run
-    if STAGES.index(stage_id) > STAGES.index(run.stage) or (stage_id == "P10" and run.stage != "P10"):
+    if run.at(stage_id).state == "pending" or (stage_id == "P10" and run.stage != "P10"):
         raise InvalidInput(
             f"Run {run.id} is at {run.stage}, so it cannot go back to {stage_id}. Name an earlier stage."
         )
@@ -96,7 +96,7 @@ def rewind(edit: Edit, stage_id: StageId, by: str) -> None:
     for entry in in_force(edit.ledger, None) if "P7" in invalid else ():
         edit.enter(undoing(entry, by))
     # The analysis of a failure stays in sight for the attempt that follows it.
-    kept = "P10" if run.at("P10").state == "passed" else None
+    kept = "P10" if run.at("P10").state == "passed" and (by == PIPELINE or run.stage != "P10") else None
     record.previous = [artifact for each in invalid if each != kept for artifact in _set_aside(edit, each)]
     run.head = None if "P6" in invalid else run.head
     run.gate, run.evaluation = None, []

@@ -34,6 +34,8 @@ TITLES: dict[StageId, tuple[str, str]] = {
     "P11": ("Describe and evaluate", "说明与评测"),
 }
 
+# Who acted, where no caller did. No token can have this name.
+PIPELINE = "the pipeline"
 ISSUE = "00-issue.md"
 PATCHES = "06-implementation/patches/"
 TASK_PACKAGE = "06-implementation/session-task.md"

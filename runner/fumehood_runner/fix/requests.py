@@ -21,6 +21,13 @@ def _not_blank(text: str) -> str:
     return text
 
 
+def _plain(link: str) -> str:
+    """A link is stored and shown, so it keeps nothing that could be a credential."""
+    if "@" in link.split("/")[2]:
+        raise ValueError("expected a link with no user or password; those go in a connection")
+    return re.split(r"[?#]", link)[0]
+
+
 def spelt(key: str) -> str:
     """A key of a file that a person wrote, as the models spell it."""
     return key.upper() if re.fullmatch(r"[pP]\d+", key) else key.lower().replace("-", "_")
@@ -32,7 +39,7 @@ Coder = Annotated[CoderMode, _ANY_CASE]
 Words = Annotated[Text, AfterValidator(_not_blank)]
 Comment = Annotated[str, StringConstraints(max_length=10_000), AfterValidator(inert)]
 ProjectName = Annotated[str, StringConstraints(pattern=r"^\w[\w.-]*$", max_length=100)]
-Link = Annotated[str, StringConstraints(pattern=r"^(?i:https?)://[!-~]+$", max_length=2000)]
+Link = Annotated[str, StringConstraints(pattern=r"^(?i:https?)://[!-~]+$", max_length=2000), AfterValidator(_plain)]
 Attempts = Annotated[int, Field(ge=1, le=20)]
 Tokens = Annotated[int, Field(ge=1, le=10**10)]
 
@@ -150,7 +157,9 @@ class Rejection(Approval):
 
 class Resumption(Step):
     stage: StageId | None = None
-    """An earlier stage to rerun from. This and the limits need the scope `approve`."""
+    """An earlier stage to rerun from. This, the limits and `config` need the scope `approve`."""
+    config: Text | None = None
+    """Replaces the run's configuration."""
     max_attempts: Attempts | None = None
     max_tokens: Tokens | None = None
 

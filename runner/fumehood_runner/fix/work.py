@@ -10,10 +10,12 @@ import msgspec
 from pydantic import ValidationError
 
 from ..broker.model_route import RUN_TOKENS_SPENT
+from ..cancellation import Cancellation
 from ..checks.agent import ANSWER_ARTIFACT, CHANGES_ARTIFACT
 from ..errors import FumehoodError
 from ..jobs.request import AgentRequest, JobRequest
-from ..results import Job
+from ..progress import Progress
+from ..results import Check, Job
 from ..snapshots.store import Snapshot
 from ..snapshots.tree import Changes, difference
 from ..text import inert, shorten
@@ -41,7 +43,7 @@ OUTPUTS: dict[StageId, str] = {
     "P10": "09-failure-analysis.json",
     "P11": "11-eval-report.json",
 }
-_MAX_INLINE = 100_000
+_MAX_INLINE = 130_000
 _MAX_FILE = 300_000
 
 
@@ -89,11 +91,14 @@ def job_request(record: Record, key: str | None, **fields: Any) -> JobRequest:
     run, given = record.run, record.job_fields
     model = {"model": given["model"] | {"key": key}} if given.get("model") is not None and "agent" in fields else {}
     named = {"project": run.project, "language": run.language, "base_name": f"the base of run {run.id}", "model": None}
-    return JobRequest.model_validate(given | named | model | fields)
+    # A gate may follow any job, and no container should wait there.
+    return JobRequest.model_validate(given | named | model | fields | {"prime": False})
 
 
 class Work:
-    def __init__(self, controller: "Controller", record: Record) -> None:
+    def __init__(self, controller: "Controller", record: Record, cancellation: Cancellation) -> None:
+        # For git, which runs outside the queue.
+        self.progress = Progress(lambda event: None, cancellation)
         self.controller = controller
         self.store = controller.fixes.store
         self.record = record
@@ -243,7 +248,7 @@ class Work:
         if self.record.jobs[job_id] is None:
             with self.editing() as edit:
                 count_tokens(edit, job)
-                outcome = "; ".join(check.error or f"{check.kind} {check.status}" for check in job.checks)
+                outcome = "; ".join(map(_outcome, job.checks))
                 edit.trace(kind, f"{title}: {outcome or job.state}", job_id, edit.record.jobs[job_id] or 0)
         if job.state == "cancelled" or not job.checks:
             raise Stop(" ".join(note.message for note in job.notes[-1:]) or "No check applies.", job_id)
@@ -258,6 +263,12 @@ class Work:
         except (Superseded, FumehoodError):
             self.controller.queue.cancel(job_id)
             raise
+
+
+def _outcome(check: Check) -> str:
+    if check.error or not (usage := check.usage):
+        return check.error or f"{check.kind} {check.status}"
+    return f"{usage.requests} request{'s' * (usage.requests != 1)} to {usage.model}"
 
 
 def count_tokens(edit: Edit, job: Job) -> None:

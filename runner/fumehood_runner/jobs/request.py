@@ -58,6 +58,8 @@ class JobRequest(Section):
     """Leave the paid review out of the checks that apply."""
     reinstall: bool = False
     """Install dependencies afresh, to pick up new releases."""
+    prime: bool = True
+    """Whether to start the next job's sandboxes ahead of it."""
     env: Variables = Field(default_factory=dict)
     """Variables for the command or the tests. They are stored with the job, so give no secrets."""
     timeout: Seconds | None = None

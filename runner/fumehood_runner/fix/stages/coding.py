@@ -8,7 +8,7 @@ from ...snapshots.store import Snapshot
 from ...snapshots.tree import difference
 from ...text import shorten
 from ..answers import Coded, CodeReview, Orders, Plan, PlannedTask
-from ..model import PATCHES, TASK_PACKAGE, CoderMode, LedgerEntry
+from ..model import PATCHES, PIPELINE, TASK_PACKAGE, CoderMode, LedgerEntry
 from ..patches import apply_patches, make_patch
 from ..prompts import BRIEFS, CODING_RULES, PLANNER, REVIEWER, fenced
 from ..store import Edit
@@ -41,6 +41,10 @@ class CoderReport:
     # In the mode `builtin`: what the reviewer still objects to.
     problems: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+
+    @property
+    def failed(self) -> list[str]:
+        return [task.id for task in self.tasks if task.status == "failed"]
 
 
 class _Change:
@@ -94,8 +98,7 @@ def code(work: Work) -> Result:
     if not report.files:
         said = shorten(" ".join([*(task.note for task in report.tasks), *report.notes]), 1000, " … ")
         raise Stop(f"The coder changed no file ({said}). Try again, or go back to the plan with --from P5.")
-    failed = [task.id for task in report.tasks if task.status == "failed"]
-    doubts = [f"These tasks failed: {', '.join(failed)}."] if failed else []
+    doubts = [f"These tasks failed: {', '.join(report.failed)}."] if report.failed else []
     doubts += [f"The coders' reviewer still objects: {' '.join(report.problems)}"] if report.problems else []
 
     def keep_head(edit: Edit) -> None:
@@ -112,7 +115,7 @@ def apply(work: Work) -> Result:
     head = apply_patches(work.controller.snapshots, work.base, contents)
     if head.id != work.run.head:
         raise Stop("The patches do not give the files that the coder left. Go back with --from P6.")
-    entry = LedgerEntry(0, "", "apply", None, work.base.id, head.id, "pipeline", work.changed, patches)
+    entry = LedgerEntry(0, "", "apply", None, work.base.id, head.id, PIPELINE, work.changed, patches)
     return Result(some_of([each.name.removeprefix(PATCHES) for each in patches]), change=lambda edit: edit.enter(entry))
 
 

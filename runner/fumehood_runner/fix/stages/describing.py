@@ -3,9 +3,10 @@
 from ...reports.markdown import draw
 from ...reports.parts import Entry, Outline, Rank, Section, Words
 from ..answers import Description, Plan
-from ..model import DESCRIPTION, EvaluationItem
+from ..model import DESCRIPTION, EvaluationItem, Run
 from ..store import Edit
 from ..work import OUTPUTS, Result, Work, as_json
+from .coding import CoderReport
 from .evaluation import Evidence, evaluate
 from .reviewing import ReviewReport, first_part
 from .testing import OnBase, TestReport
@@ -28,14 +29,17 @@ def describe(work: Work) -> Result:
     description = work.ask(Description, material=first_part(work)).answer
     tests, review = work.report_of("P8", TestReport), work.report_of("P9", ReviewReport)
     ledger, planned = work.store.ledger(work.run.id), work.answer_of("P5", Plan).files
-    items = evaluate(Evidence(work.head.id, work.changed, planned, ledger, tests, review, description))
+    undone = work.report_of("P6", CoderReport).failed
+    items = evaluate(
+        evidence := Evidence(work.head.id, work.changed, planned, undone, ledger, tests, review, description)
+    )
     missed = [item for item in items if not item.passed]
 
     def keep(edit: Edit) -> None:
         edit.run.title, edit.run.evaluation = description.title, items
 
     files = {
-        DESCRIPTION: _markdown(work, description, tests, items).encode(),
+        DESCRIPTION: write_description(work.run, evidence, items).encode(),
         OUTPUTS["P11"]: as_json({"passed": not missed, "items": items}),
     }
     warning = " ".join(f"{item.name} did not pass: {item.reason}" for item in missed)
@@ -43,23 +47,27 @@ def describe(work: Work) -> Result:
     return Result(summary, files, failed=bool(missed), warning=warning, change=keep)
 
 
-def _markdown(work: Work, told: Description, tests: TestReport, items: list[EvaluationItem]) -> str:
+def write_description(run: Run, evidence: Evidence, items: list[EvaluationItem]) -> str:
     """The reports' writer keeps the model's words from being markup, mentions or commands to the forge."""
-    say, what = Words(work.run.language), {change.path: change.what for change in told.changes}
+    told, tests = evidence.description, evidence.tests
+    say, what = Words(run.language), {change.path: change.what for change in told.changes}
     judged = [
         Entry(Rank.INFO, item.name, remark=_verdict(item, say), text=item.reason.replace("\n", " ")) for item in items
     ]
     sections = [
         _prose(say("Background", "背景"), told.background),
         _prose(say("Root cause", "根因"), told.root_cause),
-        Section(say("Changes", "修改点"), [Entry(Rank.INFO, subject=p, text=what.get(p, "")) for p in work.changed]),
+        Section(
+            say("Changes", "修改点"), [Entry(Rank.INFO, subject=p, text=what.get(p, "")) for p in evidence.changed]
+        ),
         Section(say("Evidence", "验证证据"), _evidence(tests, say)),
         _prose(say("Risks", "风险"), told.risks),
         Section(say("Evaluation", "评测"), judged),
     ]
     facts = [(say("Title", "标题"), told.title), (say("Quality gate", "质量门禁"), tests.verdict)]
+    facts.append((say("Model's review", "模型评审"), evidence.review.verdict.replace("_", " ")))
     body = draw(Outline(say, "", "plain", facts, [], sections)).partition("\n\n")[2]
-    return body + (f"\nCloses {work.run.issue}\n" if work.run.issue else "")
+    return body + (f"\nCloses {run.issue}\n" if run.issue else "")
 
 
 def _prose(title: str, text: str) -> Section:

@@ -15,6 +15,7 @@ class Evidence:
     head: str
     changed: list[str]
     planned: list[str]
+    undone: list[str]
     ledger: list[LedgerEntry]
     tests: TestReport
     review: ReviewReport
@@ -44,6 +45,8 @@ def _patch_faults(evidence: Evidence) -> Iterator[str]:
         yield "The ledger has no patch in force."
     elif not entries[-1].after == evidence.head == evidence.tests.head:
         yield "The files that were tested are not those that the patches give."
+    if evidence.undone:
+        yield f"These tasks have no patch, as they failed: {some_of(evidence.undone)}."
 
 
 def _test_faults(report: TestReport) -> Iterator[str]:

@@ -86,7 +86,10 @@ def test(work: Work) -> Result:
     if not (failed := report.verdict == "FAIL"):
         summary += f"; {'a' if report.proven else 'no'} test fails on the base and passes on the head"
     files = {OUTPUTS["P8"]: as_json(report), TEST_OUTPUT: output.encode()}
-    return Result(f"{report.verdict}: {summary}", files, failed=failed, following="P10" if failed else None)
+    result = Result(f"{report.verdict}: {summary}", files)
+    if failed:
+        result.failed, result.following, result.warning = True, "P10", "It failed, so approving goes on to P10."
+    return result
 
 
 def _baseline(work: Work) -> Job:
