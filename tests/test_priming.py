@@ -183,7 +183,8 @@ def test_pytest_starts_ahead_of_its_job_unless_the_workspace_would_have_changed_
     (config := project.root.parent / "no-base.yaml").write_text("test: {compare: false}")
 
     def run():
-        assert (job := hood.client.test(project, config=config)).verdict != "FAIL", hood.log(job)
+        job = hood.client.test(project, config=config)
+        assert job.verdict != "FAIL", hood.log(job)
         return json.loads(hood.client.artifact(job.id, "seen"))
 
     def standing_by():
@@ -204,7 +205,7 @@ def test_pytest_starts_ahead_of_its_job_unless_the_workspace_would_have_changed_
     eventually((root / "workspace/src/sitecustomize.py").exists)
     assert not (root / "tmp/ran").exists()
 
-    own = "class IniConfig: pass\nclass ParseError(Exception): pass"
+    own = "IniConfig = ParseError = SectionWrapper = Exception"
     project.write({"src/sitecustomize.py": None, "iniconfig.py": own})
     steps, _, seen = run()
     assert (steps, seen[-2]) == (2, "/workspace/iniconfig.py")

@@ -52,8 +52,8 @@ class _Disk:
     def __init__(self, root: Path) -> None:
         self._root = root
         self._checkout = Checkout.around(root)
-        self._has_modes = not _ON_WINDOWS and self.setting("core.filemode") != "false"
-        self._has_links = not _ON_WINDOWS and self.setting("core.symlinks") != "false"
+        self._has_modes = not _ON_WINDOWS and self._setting("core.filemode") != "false"
+        self._has_links = not _ON_WINDOWS and self._setting("core.symlinks") != "false"
 
     def able(self, version: Version | None) -> Version | None:
         """As git checks it out where files have no executable bit, or cannot be links."""
@@ -84,9 +84,9 @@ class _Disk:
         text, eol = (self._checkout.attribute(change.path, name) for name in ("text", "eol"))
         if text is False or eol:
             return text is not False and eol == "crlf"
-        if (converts := self.setting("core.autocrlf")) in ("true", "input"):
+        if (converts := self._setting("core.autocrlf")) in ("true", "input"):
             return converts == "true"
-        return bool(text) and self.setting("core.eol") in (("crlf", "native", "") if _ON_WINDOWS else ("crlf",))
+        return bool(text) and self._setting("core.eol") in (("crlf", "native", "") if _ON_WINDOWS else ("crlf",))
 
     def write(self, results: dict[str, Version | None]) -> None:
         """Each step that succeeds leaves the one that takes it back."""
