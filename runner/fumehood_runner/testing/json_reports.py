@@ -1,6 +1,6 @@
 """Reads the JSON lines of Fumehood's own reporters, and the JSON that Jest and Vitest write."""
 
-import json
+import io
 from posixpath import relpath
 from typing import Literal
 
@@ -8,7 +8,10 @@ import msgspec
 
 from ..engines.base import WORKSPACE
 from ..results import TestCase
-from .report import Report
+from ..text import shorten, without_lone_surrogates
+from .report import MAX_CASES, Report
+
+_PATH_CHARACTERS = 2048
 
 
 class _Line(msgspec.Struct):
@@ -22,21 +25,21 @@ class _Line(msgspec.Struct):
     whole: bool = False
 
 
-def read_lines(content: bytes) -> Report:
-    report, decoder = (
-        Report(whole=False, problem="the runner ended before it finished"),
-        msgspec.json.Decoder(_Line),
-    )
-    for text in content.splitlines():
+def read_lines(content: bytes, room: int = MAX_CASES) -> Report:
+    """A file holds one run, or several if their processes had the same id."""
+    report, decoder, finished = Report(), msgspec.json.Decoder(_Line), False
+    for text in io.BytesIO(content):
         try:
-            line = decoder.decode(text)
+            line = decoder.decode(without_lone_surrogates(text))
         except (ValueError, RecursionError):
             return Report(report.cases, whole=False, problem="a line of it is malformed")
-        if line.finished:
-            report.whole, report.problem = line.whole, None
+        if finished := line.finished:
+            report.whole &= line.whole
         else:
             report.cases.append(TestCase(line.name, line.outcome, line.message, line.path, line.line, line.seconds))
-    return report
+        if len(report.cases) > room:
+            break
+    return report if finished else Report(report.cases, whole=False, problem="the runner ended before it finished")
 
 
 class _Assertion(msgspec.Struct, rename="camel"):
@@ -60,20 +63,23 @@ class _Jest(msgspec.Struct, rename="camel"):
     was_interrupted: bool = False
 
 
-def read_jest(content: bytes) -> Report:
+def read_jest(content: bytes, room: int = MAX_CASES) -> Report:
     try:
-        # The json module, unlike msgspec, accepts the lone surrogates that test titles can hold.
-        document = msgspec.convert(json.loads(content), _Jest)
+        document = msgspec.json.decode(without_lone_surrogates(content), type=_Jest)
     except (ValueError, RecursionError):
         return Report(whole=False, problem="it is malformed")
     report = Report(whole=not document.was_interrupted)
     for file in document.test_results:
-        path = relpath(file.name or ".", WORKSPACE) if file.name.startswith("/") else file.name
-        cases = [_case(path, each) for each in file.assertion_results]
+        # Every test's name repeats it.
+        name = shorten(file.name, _PATH_CHARACTERS, "…")
+        path = relpath(name, WORKSPACE) if name.startswith("/") else name
+        cases = [_case(path, each) for each in file.assertion_results[: room + 1 - len(report.cases)]]
         if file.status == "failed" and all(case.outcome != "failed" for case in cases):
             cases.append(TestCase(path, "failed", file.message or "", path))
             report.whole = False
         report.cases += cases
+        if len(report.cases) > room:
+            break
     return report
 
 

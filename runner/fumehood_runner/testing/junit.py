@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from xml.parsers import expat
 
 from ..results import TestCase
-from .report import Report
+from .report import MAX_CASES, Report
 
 _MESSAGE_CHARACTERS = 8000
 _NAME_CHARACTERS = 500
@@ -34,13 +34,13 @@ def is_junit(content: bytes) -> bool:
     return next(filter(None, names), "") in _SUITES
 
 
-def read_junit(content: bytes) -> Report:
-    reader, parser = _Reader(), expat.ParserCreate()
+def read_junit(content: bytes, room: int = MAX_CASES) -> Report:
+    reader, parser = _Reader(room), expat.ParserCreate()
     parser.buffer_text = True
     parser.StartElementHandler = reader.start
     parser.EndElementHandler = reader.end
     parser.CharacterDataHandler = reader.text
-    parser.EntityDeclHandler = _refuse_entity
+    parser.EntityDeclHandler = parser.AttlistDeclHandler = _refuse_declaration
     try:
         parser.Parse(_FORBIDDEN.sub("\ufffd", _decode(content)).lstrip(), True)
     except (expat.ExpatError, ValueError) as error:
@@ -57,8 +57,9 @@ def _decode(content: bytes) -> str:
     return content.decode("utf-8-sig", errors="replace")
 
 
-def _refuse_entity(*_: object) -> None:
-    raise ValueError("it declares entities")
+def _refuse_declaration(*_: object) -> None:
+    """Each is text that a short file could have repeated without end."""
+    raise ValueError("it declares entities or attributes")
 
 
 @dataclass
@@ -69,11 +70,14 @@ class _Element:
     case: TestCase | None
     # How many failures, reruns included, came before it.
     failures_before: int
+    # The names of the suites that it is part of.
+    group: str
     text: str = ""
 
 
 class _Reader:
-    def __init__(self) -> None:
+    def __init__(self, room: int) -> None:
+        self._room = room
         self.cases: list[TestCase] = []
         self._open: list[_Element] = []
         self._failures = 0
@@ -83,8 +87,12 @@ class _Reader:
             raise ValueError("it holds no test suite")
         if len(self._open) >= _MAX_DEPTH:
             raise ValueError("it nests too deeply")
-        case = self._open[-1].case if self._open else None
-        self._open.append(element := _Element(tag, attributes, case, self._failures))
+        if len(self.cases) > self._room:
+            raise ValueError("it has too many tests")
+        case, group = (self._open[-1].case, self._open[-1].group) if self._open else (None, "")
+        if tag == "testsuite" and (name := attributes.get("name")):
+            group = ".".join(filter(None, (group[-_NAME_CHARACTERS:], name[:_NAME_CHARACTERS])))
+        self._open.append(element := _Element(tag, attributes, case, self._failures, group))
         if tag == "testcase":
             element.case = self._new_case(attributes)
         elif tag in _FAILURES:
@@ -121,8 +129,7 @@ class _Reader:
         self._failures += 1
 
     def _new_case(self, attributes: dict[str, str]) -> TestCase:
-        suites = (each.attributes.get("name") for each in self._open if each.tag == "testsuite")
-        group = attributes.get("classname") or ".".join(name[:_NAME_CHARACTERS] for name in suites if name)
+        group = attributes.get("classname") or self._open[-1].group
         name = ".".join(filter(None, (group[-_NAME_CHARACTERS:], attributes.get("name"))))
         case = TestCase(name or "(unnamed)", "passed", path=attributes.get("file"))
         if (status := attributes.get("status", "").lower()) in ("notrun", "disabled", "skipped"):

@@ -11,9 +11,9 @@ from ..sandbox.sandbox import Sandbox
 from ..text import inert, one_line, shorten
 from .json_reports import read_jest, read_lines
 from .junit import is_junit, read_junit
-from .report import Report
+from .report import MAX_CASES, Report
 
-_READERS: dict[str, Callable[[bytes], Report]] = {
+_READERS: dict[str, Callable[[bytes, int], Report]] = {
     ".jsonl": read_lines,
     ".jest": read_jest,
     ".xml": read_junit,
@@ -39,8 +39,11 @@ def gather(sandbox: Sandbox, project: str, given: Collection[str]) -> Report | N
         return None
     merged = Report(problem=f"{left_out} report files are too large or are not files" if left_out else None)
     for name, content in sorted(files.items()):
-        report = _READERS[splitext(name)[1] or ".jsonl"](content)
+        report = _READERS[splitext(name)[1] or ".jsonl"](content, MAX_CASES - len(merged.cases))
         merged.cases += report.cases
+        if len(merged.cases) > MAX_CASES:
+            merged = Report(merged.cases[:MAX_CASES], False, f"it has more tests than the {MAX_CASES:,} that are read")
+            break
         merged.whole &= report.whole
         merged.problem = merged.problem or (report.problem and one_line(report.problem))
     _tidy(merged, project)
@@ -51,9 +54,11 @@ def _tidy(report: Report, project: str) -> None:
     """Make every text inert and bounded, and every name unique."""
     seen: Counter[str] = Counter()
     for case in report.cases:
-        name = one_line(case.name)
-        seen[name] += 1
-        case.name = name if seen[name] == 1 else f"{name} #{seen[name]}"
+        case.name = name = one_line(case.name)
+        while seen[case.name]:
+            seen[name] += 1
+            case.name = f"{name} #{seen[name]}"
+        seen[case.name] = 1
         case.project = project
         case.message = inert(shorten(case.message, _MESSAGE_CHARACTERS)).strip() if case.message else ""
         case.path = case.path and one_line(case.path).removeprefix(f"{WORKSPACE}/")

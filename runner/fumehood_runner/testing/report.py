@@ -4,6 +4,9 @@ from dataclasses import dataclass, field
 
 from ..results import TestCase
 
+# For one run. A reader stops once it has more than it was given room for.
+MAX_CASES = 500_000
+
 
 @dataclass
 class Report:
