@@ -155,6 +155,13 @@ def test_what_cannot_be_imported_is_named(text, reason):
         import_endpoints(text, "file")
 
 
+def test_a_credential_in_a_recorded_path_stays_out_of_the_name():
+    paths = ["/verify/eyJs3cretAAAA.bbbb.cccc", "/verify/eyJs4cretAAAA.bbbb.cccc", "/a;jsessionid=s3cret"]
+    endpoints = import_endpoints("".join(f"curl 'http://h{path}'\n" for path in paths), "file")
+    assert [each.name for each in endpoints] == ["GET /verify/…", "GET /verify/… (2)", "GET /a;jsessionid=…"]
+    assert [each.path for each in endpoints] == paths
+
+
 def test_captured_values_stay_data():
     endpoint = Endpoint(path="/a/{{id}}", body={"n": "{{n}}", "text": "is {{id}}", "other": "{{kept}}"})
     request = build(

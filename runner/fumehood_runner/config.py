@@ -1,5 +1,6 @@
 """A project's configuration, `.fumehood.yaml`."""
 
+import json
 import re
 from collections import Counter
 from fnmatch import fnmatchcase
@@ -152,6 +153,12 @@ def _document_place(text: str) -> str:
     return _request_path(text) if text.startswith(("/", "http://", "https://")) else _inside_project(text)
 
 
+def _sendable(body: JsonValue) -> JsonValue:
+    # Raises a ValueError for half of a surrogate pair.
+    json.dumps(body, ensure_ascii=False).encode()
+    return body
+
+
 def _one_line(text: str) -> str:
     if re.search(r"[\x00-\x08\n-\x1f\x7f]", text):
         raise ValueError("expected one line of text")
@@ -181,7 +188,7 @@ class Endpoint(Section):
     path: RequestPath
     """With its query. Of a whole URL, only these count: every request goes to the sandbox's backend."""
     headers: Headers = Field(default_factory=dict)
-    body: Annotated[JsonValue, WithJsonSchema({})] = None
+    body: Annotated[JsonValue, AfterValidator(_sendable), WithJsonSchema({})] = None
     """Text is sent as it is, and anything else as JSON."""
     form: dict[str, Annotated[Text, BeforeValidator(_as_text, str | float | bool)]] = Field(default_factory=dict)
     """In place of a body: the fields of a URL-encoded form."""

@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic_core import ErrorDetails
 
 from .errors import InvalidInput
+from .yaml_loader import REPEATS_TOO_MUCH, Loader
 
 MAX_BYTES = 256 << 10
 _MAX_DEPTH = 32
@@ -40,12 +41,12 @@ class _Decimal(float):
         return self.text
 
 
-class _Loader(yaml.SafeLoader):
+class _Loader(Loader):
     """YAML 1.1 reads no as false, 0755 as 493 and 1:30 as 90. Here they stay text, for the model to read."""
 
     def construct_object(self, node: yaml.Node, deep: bool = False) -> Any:
         kind = node.tag.removeprefix("tag:yaml.org,2002:")
-        if not isinstance(node, yaml.ScalarNode) or kind not in ("bool", "int", "float", "timestamp", "value"):
+        if not isinstance(node, yaml.ScalarNode) or kind not in ("bool", "int", "float", "value"):
             return super().construct_object(node, deep)
         if node.value in ("true", "false"):
             return node.value == "true"
@@ -96,7 +97,7 @@ def _tidy(root: yaml.Node, spell: Callable[[str], str]) -> None:
         node, depth = pending.pop()
         visited += 1
         if depth > _MAX_DEPTH or visited > _MAX_NODES:
-            raise yaml.MarkedYAMLError(problem="it nests or repeats too much", problem_mark=node.start_mark)
+            raise yaml.MarkedYAMLError(problem=REPEATS_TOO_MUCH, problem_mark=node.start_mark)
         if isinstance(node, yaml.SequenceNode):
             pending += [(item, depth + 1) for item in node.value]
         elif isinstance(node, yaml.MappingNode):

@@ -6,6 +6,10 @@ from fumehood_runner.snapshots.store import Snapshot
 class Contents(dict):
     """Stands in for the blob store, with each file's path as its id."""
 
+    def add(self, content):
+        self[blob := f"added {len(self)}"] = content
+        return blob
+
     def read(self, blob):
         return self[blob] if isinstance(self[blob], bytes) else self[blob].encode()
 

@@ -1,6 +1,7 @@
 """Reads a project's manifests. They come from the change, so any shape is possible."""
 
 import json
+import re
 import tomllib
 from collections.abc import Callable
 from functools import lru_cache
@@ -10,21 +11,42 @@ import yaml
 
 from ..errors import SetupFailed
 from ..snapshots.store import Snapshot
-from ..text import one_line
+from ..text import one_line, size_text, without_lone_surrogates
+from ..yaml_loader import Loader
 
 Table = dict[str, Any]
+# PyYAML is slow, and only settings are read with it: never a lock file.
+_MAX_YAML_CHARACTERS = 1 << 20
+# tomllib keeps every prefix of a dotted key, so its memory grows with the square of a key's length.
+_LONG_KEY = re.compile(r"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){32}""")
 
 
 def read_toml(snapshot: Snapshot, path: str | None) -> Table:
-    return _read(snapshot, path, tomllib.loads)
+    return _read(snapshot, path, _toml)
 
 
 def read_json(snapshot: Snapshot, path: str | None) -> Table:
-    return _read(snapshot, path, json.loads)
+    return _read(snapshot, path, _json)
 
 
 def read_yaml(snapshot: Snapshot, path: str | None) -> Table:
-    return _read(snapshot, path, yaml.safe_load)
+    return _read(snapshot, path, _yaml)
+
+
+def _json(text: str) -> object:
+    return json.loads(without_lone_surrogates(text.encode()))
+
+
+def _toml(text: str) -> object:
+    if _LONG_KEY.search(text):
+        raise ValueError("a dotted key has too many parts")
+    return tomllib.loads(text)
+
+
+def _yaml(text: str) -> object:
+    if len(text) > _MAX_YAML_CHARACTERS:
+        raise ValueError(f"it is over {size_text(_MAX_YAML_CHARACTERS)}")
+    return yaml.load(text, Loader)
 
 
 def _read(snapshot: Snapshot, path: str | None, parse: Callable[[str], object]) -> Table:

@@ -13,6 +13,8 @@ from ...config import MAX_ENDPOINTS, ROUTES, ApiDiffConfig, Endpoint
 from ...errors import InvalidInput
 from ...snapshots.store import Snapshot
 from ...text import one_line, size_text
+from ...yaml_loader import Loader
+from ..redaction import MARK, Redactor
 from .curl import read_curl
 from .har import read_har
 from .openapi import read_openapi, read_routes
@@ -35,7 +37,7 @@ def import_endpoints(content: bytes | str, name: str, source: Source | None = No
         raise InvalidInput(f"{name} is over {size_text(_MAX_BYTES)}. Export fewer requests.")
     text = content if isinstance(content, str) else content.decode(json.detect_encoding(content), "replace")
     text = text.removeprefix("\ufeff").replace("\r\n", "\n")
-    what, read = _READERS[source or _recognise(text)]
+    what, read = _READERS[source := source or _recognise(text)]
     try:
         found = [Endpoint.model_validate(fields) for fields in islice(read(text), MAX_ENDPOINTS + 1)]
     except ValidationError as error:
@@ -46,7 +48,7 @@ def import_endpoints(content: bytes | str, name: str, source: Source | None = No
         reason = "a part of it has the wrong shape"
     else:
         if 0 < len(found) <= MAX_ENDPOINTS:
-            return joined(found)
+            return joined(found if source == "openapi" else map(_named_safely, found))
         reason = f"it has over {MAX_ENDPOINTS} requests" if found else "it has no requests"
     raise InvalidInput(f"{name} cannot be imported as {what}: {one_line(reason)}. Mend it, or type the endpoints.")
 
@@ -94,6 +96,11 @@ def joined(endpoints: Iterable[Endpoint]) -> list[Endpoint]:
     return list(named.values())
 
 
+def _named_safely(endpoint: Endpoint) -> Endpoint:
+    """A recorded request is named after its path, which can hold a credential, and names are shown as they are."""
+    return endpoint.model_copy(update={"name": MARK.sub("…", Redactor("").text(endpoint.name))})
+
+
 def _recognise(text: str) -> Source:
     if re.match(r'\s*\{\s*"log"\s*:', text):
         return "har"
@@ -101,25 +108,9 @@ def _recognise(text: str) -> Source:
     return "openapi" if is_document else "curl"
 
 
-class _Loader(yaml.SafeLoader):
-    """An example that looks like a date is text, as it is in JSON."""
-
-    _keys_left = 500_000
-
-    def flatten_mapping(self, node: yaml.MappingNode) -> None:
-        """Merge keys copy what they name, so a few lines of them could fill any memory."""
-        super().flatten_mapping(node)
-        self._keys_left -= len(node.value)
-        if self._keys_left < 0:
-            raise ValueError("its merge keys repeat too much")
-
-
-_Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda loader, node: node.value)
-
-
 def _document(text: str) -> Any:
     if text.lstrip().startswith("{"):
         return json.loads(text)
     if len(text) > _MAX_YAML_BYTES:
         raise ValueError(f"YAML may be {size_text(_MAX_YAML_BYTES)} at most, so convert it to JSON")
-    return yaml.load(text, _Loader)
+    return yaml.load(text, Loader)
