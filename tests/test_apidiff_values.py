@@ -223,6 +223,9 @@ def test_ignore_rules_hide_what_they_name_and_are_listed():
         "x eyJs3cretAAAA.bbbb.cccc",
         "+SECRET_KEY = 's3cret'",
         '+password = "s3cret"',
+        '+  apiKey: "s3cret",',
+        '+token := "s3cret"',
+        '+SECRET   = "s3cret"',
     ],
 )
 def test_credentials_are_redacted_and_a_changed_one_still_differs(text):

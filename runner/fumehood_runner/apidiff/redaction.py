@@ -17,7 +17,7 @@ _NAME = re.compile(rf"{_WORDS}(?:[-_]?hash)?\Z|\A(?:x-)?auth\Z", re.IGNORECASE)
 # Each has the credential as its last group, and leaves valid JSON valid.
 _IN_TEXT = re.compile(
     rf"""{_WORDS}(?:[-_]?hash)?(?:"\s*:\s*"((?:[^"\\\n]|\\.)++)(?=")|'?\s*[:=]\s*'([^'"\\\n]++)(?=')"""
-    rf"""|\s?=\s?"([^"\\\s,:\]}}][^"\\\n]*+)(?=")|=([^\s&"'\\;,<>()]++))"""
+    rf"""|'?[ \t]*+(?::=?|=)[ \t]*+"([^"\\\s,:\]}}][^"\\\n]*+)(?=")|=([^\s&"'\\;,<>()]++))"""
     r"|bearer ([\w.~+/=-]{8,}+)|authorization: basic ([\w+/=]++)"
     r"""|://[^\s/:@"\\]{1,100}+:([^\s/@"\\]{1,200}+)(?=@)|(?<![\w-])(eyJ[\w-]{8,}+\.[\w-]++\.[\w-]*+)""",
     re.IGNORECASE,
