@@ -19,6 +19,7 @@ _MAX_REFUSALS = 50
 _MAX_ALIKE = 3
 _MAX_URL_LENGTH = 4096
 _IDLE_SECONDS = 600
+_MALFORMED = "the request is malformed"
 _HOST_AND_PORT = re.compile(r"([A-Za-z0-9._-]{1,253}|\[[0-9A-Fa-f:]{2,39}\]):(\d{1,5})")
 
 
@@ -81,10 +82,19 @@ def _host(refusal: Refusal) -> list[str]:
     return refusal.url.split("/")[:3]
 
 
+def _parse(address: str) -> httpx.URL:
+    """httpx decodes a host only when it is asked for, and refuses a bad one then."""
+    if not (url := httpx.URL(address)).host:
+        raise ValueError("it names no host")
+    return url
+
+
 class _Exchange(BaseHTTPRequestHandler):
     """Serves one connection's requests, until it closes or asks for a tunnel."""
 
     protocol_version = "HTTP/1.1"
+    # For a request that names none. The usual 0.9 would get a reply with no status.
+    default_request_version = "HTTP/1.0"
     timeout = _IDLE_SECONDS
 
     def __init__(self, connection: socket.socket, proxy: Proxy, origin: httpx.URL | None) -> None:
@@ -98,8 +108,8 @@ class _Exchange(BaseHTTPRequestHandler):
         try:
             if self._origin or not _HOST_AND_PORT.fullmatch(self.path):
                 raise httpx.InvalidURL(self.path)
-            self.tunnel = httpx.URL(f"https://{self.path}")
-        except httpx.InvalidURL:
+            self.tunnel = _parse(f"https://{self.path}")
+        except (httpx.InvalidURL, ValueError):
             self._refuse(self.path, "it is not a host and port")
         else:
             self.wfile.write(b"HTTP/1.1 200 OK\r\n\r\n")
@@ -111,6 +121,10 @@ class _Exchange(BaseHTTPRequestHandler):
 
     def log_message(self, format: str, *args: Any) -> None:
         pass
+
+    def send_error(self, code: int, message: str | None = None, explain: str | None = None) -> None:
+        """Called for what is not HTTP."""
+        self._refuse("", _MALFORMED)
 
     def _answer(self) -> None:
         address = self.path
@@ -125,17 +139,20 @@ class _Exchange(BaseHTTPRequestHandler):
     def _request(self, address: str) -> Request:
         headers = {name.lower(): value for name, value in self.headers.items()}
         try:
-            url, size = httpx.URL(address), int(headers.get("content-length", 0))
+            url, size = _parse(address), int(headers.get("content-length", 0))
         except (httpx.InvalidURL, ValueError):
-            raise Refused("the request is malformed") from None
+            raise Refused(_MALFORMED) from None
         if len(address) > _MAX_URL_LENGTH:
             raise Refused("the address is too long")
         if "transfer-encoding" in headers or not 0 <= size <= self._proxy.gate.max_body:
             raise Refused("uploads are not allowed")
-        return Request(self.command, url, headers, self.rfile.read(size))
+        if len(body := self.rfile.read(size)) < size:
+            raise Refused("its body ends early")
+        sendable = {name: value for name, value in headers.items() if value.isascii() and value.isprintable()}
+        return Request(self.command, url, sendable, body)
 
     def _refuse(self, address: str, reason: str) -> None:
-        self._proxy.note(self.command, address, reason)
+        self._proxy.note(self.command or "?", address, reason)
         self.close_connection = True
         self._send(text_reply(403, f"refused, because {reason}."))
 
