@@ -1,6 +1,7 @@
 """The web page, in real Chromium."""
 
 import json
+import re
 import shutil
 import sys
 
@@ -10,11 +11,14 @@ from playwright.sync_api import expect, sync_playwright
 
 from fumehood.identity import read_address
 from support.dsh import PLUGIN, programs
+from support.fixes import ISSUE, SHOP, FixingModel, answer, task
+from support.forges import TOKEN, GitHub
 from support.hood import eventually
 from support.model import KEY, MODEL, conclude, finding
 from support.programs import from_debian, kept, run
 from support.projects import Project
 from test_apidiff import backend
+from test_fix import patch_of
 
 HOSTILE = "<img src=x onerror=alert(1)><i id=injected>"
 
@@ -142,12 +146,135 @@ def test_a_person_sends_back_edits_and_accepts(hood, project, page):
     assert (hood.client.rounds.get(started.id).completed_by, shows_as_text(page, 4)) == ("owner", True)
 
 
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
+
+
+def at_gate(page, stage):
+    return page.locator("section", has=page.get_by_role("heading", name=re.compile(f"{stage} .* waits for a decision")))
+
+
+def test_a_person_rejects_approves_hands_back_and_publishes(hood, new_project, listen, page, script_model):
+    model, fixes, project = FixingModel(script_model), hood.client.fixes, new_project().commit(SHOP)
+    plans = iter([HOSTILE, "The second plan", "The third plan"])
+    model.script["P5"] = lambda prompt: [answer(tasks=[task("T1", "pricing.py", title=next(plans))])]
+    forge = GitHub(listen, project)
+    forge.connect(hood.client)
+    run = fixes.start(forge.add_issue(1, HOSTILE, ISSUE), coder="session")
+    page.goto(hood.client.link("fixes", sign_in=True))
+    page.locator(f'a[href$="{run.id}"]').click()
+    expect(at_gate(page, "P5")).to_contain_text(HOSTILE)
+    press(page, "Reject")
+    expect(page.get_by_label("Comment")).to_be_focused()
+    page.get_by_label("Comment").fill(HOSTILE)
+    press(page, "Reject")
+    expect(at_gate(page, "P5")).to_contain_text("The second plan")
+    assert (shows_as_text(page, 2), HOSTILE in model.prompts("P5")[1]) == (True, True)
+
+    # Someone else sends it back. The page keeps what it showed, and approving that approves nothing.
+    fixes.wait(fixes.reject(run.id, fixes.get(run.id).gate.digest, "Once more.").id)
+    expect(page.get_by_role("status")).to_contain_text("has moved on")
+    expect(at_gate(page, "P5")).to_contain_text("The second plan")
+    press(page, "Approve")
+    expect(page.get_by_role("alert")).to_contain_text("other artifacts")
+    press(page, "Show it as it is")
+    expect(at_gate(page, "P5")).to_contain_text("The third plan")
+    press(page, "Approve")
+
+    page.get_by_text("session-task.md").click()
+    expect(page.locator("pre")).to_contain_text("The third plan")
+    patch = patch_of(new_project()).replace(b"== 900", f"== 900  # {HOSTILE}\u202e".encode())
+    page.get_by_label("Or paste a patch").fill(patch.decode().replace("subtotal = sum", "other = sum"))
+    press(page, "Hand back")
+    expect(page.get_by_role("alert")).to_contain_text("pricing.py: hunk 1")
+    page.get_by_label("Or paste a patch").fill("")
+    page.get_by_label("Patch files").set_input_files({"name": "a.diff", "mimeType": "text/plain", "buffer": patch})
+    press(page, "Hand back")
+    expect(at_gate(page, "P6").locator(".added").last).to_contain_text(f"{HOSTILE}<U+202E>")
+    for stage in ("P6", "P9", "P11"):
+        at_gate(page, stage).get_by_role("button", name="Approve").click()
+    press(page, "Open a draft request")
+    expect(page.get_by_role("link", name="The draft request")).to_have_attribute(
+        "href", f"{forge.url}/acme/shop/pull/1"
+    )
+    decided = [(each.stage, each.outcome[0]) for each in fixes.get(run.id).decisions]
+    assert decided == [("P5", "r"), ("P5", "r"), ("P5", "a"), ("P6", "a"), ("P9", "a"), ("P11", "a")]
+
+    tab(page, "Artifacts")
+    page.get_by_text("earlier/P5.1/").click()
+    assert shows_as_text(page)
+    for name, text in {"Change": HOSTILE, "Trace": f"Rejected by owner: {HOSTILE}", "Ledger": "pricing.py"}.items():
+        tab(page, name)
+        expect(page.locator("section").last).to_contain_text(text)
+        assert shows_as_text(page, 0)
+    hood.client.connections.remove("github")
+
+
+def test_a_connection_a_project_and_a_stage_are_set_and_a_run_started(new_hood, project, listen, page, script_model):
+    model, forge = FixingModel(script_model), GitHub(listen, project.commit(SHOP))
+    model.script["Question"] = [answer(answer=HOSTILE)]
+    hood = new_hood(model={"name": MODEL, "url": model.server.url, "key": KEY})
+
+    def fill(values):
+        for label, value in values.items():
+            page.get_by_label(re.compile(f"^{label}")).fill(value)
+
+    def connect(token):
+        page.goto(hood.client.link("settings/connections"))
+        fill({"Name": "work", "Address": forge.url, "Token": token})
+        press(page, "Save")
+        expect(page.get_by_label("Token")).to_have_value("")
+        press(page, "Test")
+
+    page.goto(hood.client.link(sign_in=True))
+    page.get_by_role("button", name="Sign out").wait_for()
+    connect("expired")
+    expect(page.get_by_role("status")).to_contain_text("Bad credentials")
+    tab(page, "Fix stages")
+    page.get_by_text("P1 Issue analysis").click()
+    fill({"System prompt": HOSTILE})
+    press(page, "Save")
+    expect(page.get_by_text("changed")).to_be_visible()
+
+    page.get_by_role("link", name="Projects").click()
+    page.get_by_role("link", name="Add a project").click()
+    fill({"Name": "商店", "Git URL": forge.repository, "Issues": (link := forge.add_issue(1, "Too dear", ISSUE))})
+    page.get_by_label("Wait for a person").select_option("every")
+    press(page, "Save")
+    page.get_by_role("link", name="Start a run").click()
+    press(page, link)
+    press(page, "Start")
+    expect(page.locator(".notice")).to_contain_text("the connection 'work'")
+    connect(TOKEN)
+    expect(page.get_by_role("status")).to_contain_text("octavia")
+    assert TOKEN not in page.content() + hood.http().get("/v1/connections").text + hood.cli("connection", "list").stdout
+
+    page.goto(hood.client.link("projects/商店"))
+    page.locator("tr", has_text="stopped").get_by_role("link").click()
+    press(page, "Resume")
+    expect(at_gate(page, "P1")).to_contain_text("Take off a share.")
+    assert HOSTILE in json.dumps(model.conversations("P1")[0]["system"])
+    tab(page, "Ask")
+    fill({"Your question": HOSTILE})
+    press(page, "Ask the model")
+    assert shows_as_text(page, 2)
+
+    tab(page, "Overview")
+    press(page, "Sign out")
+    page.get_by_label("Token").fill(hood.client.tokens.create("agent").secret)
+    press(page, "Sign in")
+    expect(at_gate(page, "P1")).to_contain_text("Your token cannot decide")
+    assert page.get_by_role("button", name="Approve").count() == 0
+    press(page, "Cancel")
+    expect(page.get_by_role("heading", level=1)).to_contain_text("cancelled")
+
+
 def test_the_model_is_set_on_the_page_and_its_key_never_comes_back(new_hood, page, script_model, monkeypatch):
     hood, model = new_hood(), script_model([conclude()])
     for name in model.variables:
         monkeypatch.delenv(name)
     page.goto(hood.client.link(sign_in=True))
-    page.get_by_role("link", name="Model").click()
+    page.get_by_role("link", name="Settings").click()
     for label, value in {"Provider's URL": model.url, "Key": KEY, "Model": MODEL}.items():
         page.locator("label").filter(has=page.get_by_text(label, exact=True)).locator("input").fill(value)
     page.get_by_role("button", name="Save").click()
@@ -175,7 +302,7 @@ def test_a_link_works_once_and_a_session_ends_with_its_token(hood, page):
     page.get_by_label("Token").fill(hood.client.tokens.create("reader", ["read"]).secret)
     page.keyboard.press("Enter")
     page.get_by_role("button", name="Sign out").wait_for()
-    page.get_by_role("link", name="Model").click()
+    page.get_by_role("link", name="Settings").click()
     expect(page.get_by_role("button", name="Save")).to_be_disabled()
     hood.client.tokens.revoke("reader")
     page.get_by_role("link", name="Jobs").click()

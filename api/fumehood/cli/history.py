@@ -123,12 +123,21 @@ def report(
 @click.command()
 @_job
 @click.option("--round", "round_id", metavar="ID", help="An API-diff round's page, in place of a job's.")
+@click.option("--fix", "run_id", metavar="RUN", help="The page of a run of `fumehood fix`.")
 @click.option("--sign-in", is_flag=True, help="Make it sign in, once, whoever opens it. Never give that to an agent.")
 @click.option("--embed-in", metavar="ORIGIN", help="With --sign-in: let this origin show the page in a frame.")
 @options.server
-def link(job_id: str | None, round_id: str | None, sign_in: bool, embed_in: str | None, server: str | None) -> None:
+def link(
+    job_id: str | None,
+    round_id: str | None,
+    run_id: str | None,
+    sign_in: bool,
+    embed_in: str | None,
+    server: str | None,
+) -> None:
     """Print the address of a job's page, or with no JOB of the list."""
-    page = f"rounds/{round_id}" if round_id else f"jobs/{job_id}" if job_id else ""
+    named = {"fixes": run_id, "rounds": round_id, "jobs": job_id}
+    page = next((f"{section}/{name}" for section, name in named.items() if name), "")
     click.echo(Client(server).link(page, sign_in=sign_in, embed_in=embed_in))
 
 

@@ -25,7 +25,7 @@ _HEADERS = {"x-content-type-options": "nosniff", "referrer-policy": "no-referrer
 
 
 class LinkRequest(Section):
-    page: str = Field(default="", pattern=r"^((jobs|rounds)(/[A-Za-z0-9]{1,64})?)?$")
+    page: str = Field(default="", pattern=r"^((jobs|rounds|fixes)(/[A-Za-z0-9]{1,64})?)?$")
     """Such as jobs/ID."""
     embed_in: str | None = Field(default=None, pattern=r"^https?://[A-Za-z0-9.-]+(:[0-9]{1,5})?$", max_length=300)
     """An origin that may show the page in a frame."""

@@ -6,6 +6,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 
 from fumehood_runner.controller import Controller
+from fumehood_runner.fix.model import TITLES, StageId
 from fumehood_runner.reports.api import difference_entries, endpoint_entry
 from fumehood_runner.reports.outline import Bounds, outline
 from fumehood_runner.reports.parts import Entry, Outline, Tone, Words
@@ -60,5 +61,9 @@ def view_routes(controller: Controller) -> APIRouter:
         current, say = controller.rounds.get(round_id), Words(lang)
         endpoints = [EndpointView(endpoint_entry(each, say), difference_entries(each, say)) for each in current.results]
         return json_response(RoundView(current, *state_text(current.state, say), endpoints))
+
+    @router.get("/fix-stages")
+    async def get_stage_titles(lang: Language = "en") -> dict[StageId, str]:
+        return {stage: Words(lang)(*title) for stage, title in TITLES.items()}
 
     return router

@@ -20,9 +20,10 @@ export async function request(path, { method = "GET", body, signal, token = stor
 // Keeps every digit of a number that a double would round, so that editing an endpoint cannot change it.
 const exactly = (key, value, context) =>
   Number.isInteger(value) && !Number.isSafeInteger(value) && JSON.rawJSON ? JSON.rawJSON(context.source) : value;
-export const parse = (text) => JSON.parse(text, exactly);
+export const parse = (json) => JSON.parse(json, exactly);
 
-export const get = async (path, signal) => parse(await (await request(path, { signal })).text());
+export const text = async (path, signal) => (await request(path, { signal })).text();
+export const get = async (path, signal) => parse(await text(path, signal));
 export const send = async (method, path, body) => parse((await (await request(path, { method, body })).text()) || "null");
 
 export const pause = (seconds, signal) =>

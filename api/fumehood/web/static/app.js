@@ -1,19 +1,26 @@
 // The frame around every page: signing in, the header, and which page an address means.
 import { SignedOut, get, me, request, send } from "./api.js";
-import { button, el, empty, field, fill, form, language, link, say, showProblem, stored } from "./dom.js";
+import { button, el, empty, field, fill, form, language, navLinks, refill, say, showProblem, stored } from "./dom.js";
 import { jobPage } from "./job.js";
-import { jobList, roundList } from "./lists.js";
+import { jobList, roundList, runList } from "./lists.js";
+import { projectList, projectPage, startPage } from "./projects.js";
 import { reference } from "./reference.js";
 import { roundPage } from "./round.js";
+import { runPage } from "./run.js";
 import { settingsPage } from "./settings.js";
 
 const PAGES = {
   jobs: (view, id, tab) => (id ? jobPage(view, id, tab) : jobList(view)),
   rounds: (view, id, tab) => (id ? roundPage(view, id, tab) : roundList(view)),
+  fixes: (view, id, rest) => (id === "new" ? startPage(view, rest) : id ? runPage(view, id, rest) : runList(view)),
+  projects: (view, name) => (name ? projectPage(view, name) : projectList(view)),
   settings: settingsPage,
 };
 const main = document.querySelector("main");
 let leaving = new AbortController();
+
+// The browser has escaped some characters of an address already.
+const asSegment = (text) => encodeURIComponent(text).replace(/%25(?=[89a-f][\da-f])/gi, "%");
 
 async function signIn(code) {
   stored.set("session", (await send("POST", "sign-in", { code })).secret);
@@ -39,15 +46,18 @@ function drawHeader(section) {
   Object.assign(document.documentElement, { lang: say("en", "zh-Hans"), className: dark ? "dark" : "" });
   const choose = (name, value) => () => (stored.set(name, value), route());
   const signOut = () => send("DELETE", "session").then(choose("session", null));
-  const names = { jobs: say("Jobs", "任务"), rounds: say("API rounds", "API 轮次"), settings: say("Model", "模型"), api: "HTTP" };
+  const names = {
+    jobs: say("Jobs", "任务"),
+    rounds: say("API rounds", "API 轮次"),
+    fixes: say("Fixes", "修复"),
+    projects: say("Projects", "项目"),
+    settings: say("Settings", "设置"),
+    api: "HTTP",
+  };
   fill(
     document.querySelector("header"),
     el("strong", el("img", { src: "static/icon.svg", alt: "" }), "Fumehood"),
-    el(
-      "nav",
-      { ariaLabel: say("Pages", "页面") },
-      Object.entries(names).map(([name, label]) => Object.assign(link(name, label), { ariaCurrent: name === section ? "page" : null })),
-    ),
+    el("nav", { ariaLabel: say("Pages", "页面") }, navLinks("", section, names)),
     button(say("中文", "English"), choose("language", language() === "zh" ? "en" : "zh"), { kind: "quiet" }),
     button(dark ? say("Light", "浅色") : say("Dark", "深色"), choose("theme", dark ? "light" : "dark"), { kind: "quiet" }),
     me.name && button(say("Sign out", "退出"), signOut, { kind: "quiet", title: me.name }),
@@ -58,15 +68,11 @@ async function route() {
   leaving.abort();
   const { signal } = (leaving = new AbortController());
   const [path, query] = location.hash.replace(/^#\/?/, "").split("?");
-  const [section = "jobs", ...rest] = path.split("/").filter(Boolean).map(encodeURIComponent);
+  const [section = "jobs", ...rest] = path.split("/").filter(Boolean).map(asSegment);
   const show = (title, ...children) => {
     signal.throwIfAborted();
     document.title = `${title} · Fumehood`;
-    // Redrawing must not drop the keyboard's place.
-    const controls = () => [...main.querySelectorAll("a, button, input, textarea, summary")];
-    const place = controls().indexOf(document.activeElement);
-    fill(main, children);
-    if (place >= 0) (controls()[place] ?? main).focus({ preventScroll: true });
+    refill(main, children);
   };
   const view = { signal, show, redraw: route };
   showProblem(null);

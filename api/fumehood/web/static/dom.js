@@ -38,11 +38,27 @@ export function fill(element, ...children) {
   return element;
 }
 
+/** Redrawing must not drop the keyboard's place. */
+export function refill(element, ...children) {
+  const controls = () => [...element.querySelectorAll("a, button, input, select, textarea, summary")];
+  const place = controls().indexOf(document.activeElement);
+  fill(element, children);
+  if (place >= 0) (controls()[place] ?? document.querySelector("main")).focus({ preventScroll: true });
+}
+
 export const link = (path, ...children) => el("a", { href: `#/${path}` }, children);
 export const badge = (tone, text) => el(`span.badge.${tone}`, text);
 export const field = (label, control, hint) => el("label", el("span", label), control, hint && el("small", hint));
 export const empty = (...children) => el("p.empty", children);
 export const when = (time) => new Date(time).toLocaleString(say("en-GB", "zh-CN"));
+
+export const choice = (options, chosen) => el("select", options.map(([value, label]) => el("option", { value, selected: value === chosen }, label)));
+
+/** Its `read` gives null if it is empty. */
+export function number(value, usual) {
+  const input = el("input", { type: "number", min: 1, value: value ?? "", placeholder: usual ?? "" });
+  return Object.assign(input, { read: () => (input.value ? input.valueAsNumber : null) });
+}
 
 export function table(headings, rows) {
   const head = el("thead", el("tr", headings.map((text) => el("th", { scope: "col" }, text))));
@@ -75,14 +91,13 @@ export const form = (action, ...children) => el("form", { onsubmit: guarded(acti
 export function folded(summary, make, open = false) {
   const details = el("details", el("summary", summary));
   const show = guarded(async () => details.append(...present([await make()])));
-  details.addEventListener("toggle", show, { once: true });
+  // If making it fails, opening it again tries again.
+  details.addEventListener("toggle", () => details.open && details.childNodes.length === 1 && show());
   details.open = open;
   return details;
 }
 
-export function tabs(base, current, names) {
-  const links = Object.entries(names).map(([name, label]) =>
-    Object.assign(link(`${base}/${name}`, label), { ariaCurrent: name === current ? "page" : null }),
-  );
-  return el("nav.tabs", { ariaLabel: say("Sections", "分区") }, links);
-}
+export const navLinks = (prefix, current, names) =>
+  Object.entries(names).map(([name, label]) => Object.assign(link(prefix + name, label), { ariaCurrent: name === current ? "page" : null }));
+
+export const tabs = (base, current, names) => el("nav.tabs", { ariaLabel: say("Sections", "分区") }, navLinks(`${base}/`, current, names));

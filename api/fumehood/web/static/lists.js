@@ -1,12 +1,14 @@
-// The lists of jobs and of rounds. Both keep themselves up to date.
-import { get, pause } from "./api.js";
+// The lists of jobs, rounds and runs. Each keeps itself up to date.
+import { get, me, pause } from "./api.js";
 import { badge, button, el, empty, link, say, table, when } from "./dom.js";
-import { jobBadge } from "./parts.js";
+import { heading, jobBadge, runBadge } from "./parts.js";
 
 const PAGE = 50;
 const STATUS_TONES = { passed: "good", warned: "warn", skipped: "warn", failed: "bad", error: "bad" };
 
-async function list({ signal, show }, route, title, headings, row, none) {
+const tableOf = (headings, row) => (items) => el("section.card", table(headings, items.map(row)));
+
+async function list({ signal, show }, route, title, drawAll, none, action) {
   let before = "";
   let shown;
   const draw = async () => {
@@ -15,8 +17,8 @@ async function list({ signal, show }, route, title, headings, row, none) {
     const turn = (to) => () => ((before = to), draw());
     show(
       title,
-      el("h1", title),
-      items.length ? el("section.card", table(headings, items.map(row))) : empty(none),
+      heading(title, "", [], action),
+      items.length ? drawAll(items) : empty(none),
       el(
         "div.actions",
         before && button(say("Newest", "最新"), turn("")),
@@ -24,18 +26,15 @@ async function list({ signal, show }, route, title, headings, row, none) {
       ),
     );
   };
-  for (await draw(); ; await pause(2, signal)) if (!document.hidden) await draw();
+  for (; ; await pause(2, signal)) if (!shown || !document.hidden) await draw();
 }
 
 export function jobList(view) {
-  const kinds = { test: say("test", "测试"), scan: say("scan", "扫描"), review: say("review", "评审"), apidiff: "API", run: say("run", "命令") };
+  const kinds = { test: say("test", "测试"), scan: say("scan", "扫描"), review: say("review", "评审"), apidiff: "API", run: say("run", "命令"), agent: say("agent", "智能体") };
   const marks = { good: "✓", warn: "!", bad: "✗" };
   const check = ({ kind, status, summary }) =>
     el(`span.check.${STATUS_TONES[status]}`, { title: summary }, `${marks[STATUS_TONES[status]]} ${kinds[kind]}`);
-  return list(
-    view,
-    "jobs",
-    say("Jobs", "任务"),
+  const jobs = tableOf(
     [say("Verdict", "结论"), say("Project", "项目"), say("Checks", "检查"), say("Changed files", "变更文件"), say("Took", "用时"), say("Started", "开始于")],
     (job) => [
       jobBadge(job),
@@ -45,8 +44,8 @@ export function jobList(view) {
       job.seconds !== null && `${job.seconds.toFixed(1)} s`,
       el("span.faint", when(job.created)),
     ],
-    [say("No jobs yet. Start one with ", "还没有任务。可运行 "), el("code", "fumehood check")],
   );
+  return list(view, "jobs", say("Jobs", "任务"), jobs, [say("No jobs yet. Start one with ", "还没有任务。可运行 "), el("code", "fumehood check")]);
 }
 
 export function roundList(view) {
@@ -59,12 +58,20 @@ export function roundList(view) {
     accepted: ["good", say("accepted", "已验收")],
     complete: ["good", say("complete", "已完成")],
   };
-  return list(
-    view,
-    "rounds",
-    say("API rounds", "API 轮次"),
+  const rounds = tableOf(
     [say("State", "状态"), say("Title", "标题"), say("Project", "项目"), say("Started", "开始于")],
     (round) => [badge(...states[round.state]), link(`rounds/${round.id}`, round.title), round.project, el("span.faint", when(round.created))],
-    [say("No rounds yet. Start one with ", "还没有轮次。可运行 "), el("code", "fumehood round start")],
   );
+  return list(view, "rounds", say("API rounds", "API 轮次"), rounds, [say("No rounds yet. Start one with ", "还没有轮次。可运行 "), el("code", "fumehood round start")]);
+}
+
+export const runTable = (runs) =>
+  tableOf(
+    [say("State", "状态"), say("Stage", "阶段"), say("Issue", "问题"), say("Project", "项目"), say("Started", "开始于")],
+    (run) => [runBadge(run), run.stage, link(`fixes/${run.id}`, run.title || run.id), run.project, el("span.faint", when(run.created))],
+  )(runs);
+
+export function runList(view) {
+  const none = [say("No runs yet. Start one here, or with ", "还没有运行。可在此开始，或运行 "), el("code", "fumehood fix ISSUE")];
+  return list(view, "fixes", say("Fixes", "修复"), runTable, none, me.may("submit") && link("fixes/new", say("Start a run", "开始运行")));
 }

@@ -12,6 +12,32 @@ export function jobBadge(job) {
   return job.state === "finished" ? badge(VERDICTS[job.verdict], job.verdict) : badge("plain", states[job.state]);
 }
 
+/** The tone and the name of a run's state, a stage's, or a decision. */
+export const stateOf = (state) =>
+  ({
+    pending: ["plain", say("not begun", "未开始")],
+    running: ["busy", say("running", "进行中")],
+    waiting: ["warn", say("to decide", "待复核")],
+    handed_off: ["warn", say("handed off", "已委托")],
+    passed: ["good", say("passed", "已通过")],
+    failed: ["bad", say("failed", "未通过")],
+    stopped: ["bad", say("stopped", "已停止")],
+    cancelled: ["plain", say("cancelled", "已取消")],
+    done: ["good", say("done", "已完成")],
+    approved: ["good", say("approved", "通过")],
+    rejected: ["warn", say("rejected", "驳回")],
+  })[state];
+
+/** A person can approve a change that failed its evaluation, and that must not look like a success. */
+export const runBadge = (run) =>
+  run.state === "done" && run.evaluation.some((item) => !item.passed) ? badge("warn", say("done, evaluation failed", "已完成，评测未通过")) : badge(...stateOf(run.state));
+
+export const count = (amount) => amount.toLocaleString("en");
+export const diagnosis = (ok, text) => el("p", badge(ok ? "good" : "bad", ok ? "ok" : "FAIL"), ` ${text}`);
+
+/** The address may come from a git host, so only a web address becomes a link. */
+export const outside = (href, label) => (/^https?:\/\//i.test(href) ? el("a", { href, target: "_blank", rel: "noreferrer" }, label) : el("code", href));
+
 export const patch = (text) =>
   el("pre.lines", { tabIndex: 0 }, text.replace(/\n$/, "").split("\n").map((line) => el(`span.${LINE_KINDS[line[0]] ?? ""}`, line || " ")));
 

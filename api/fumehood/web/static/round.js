@@ -1,5 +1,5 @@
 // One API-diff round: decide on each endpoint, edit the endpoints, and hand the agent its request.
-import { get, me, parse, pause, request, send } from "./api.js";
+import { get, me, parse, pause, send, text as getText } from "./api.js";
 import { badge, button, el, empty, field, fill, folded, form, language, link, say, tabs, when } from "./dom.js";
 import { entry, heading, sourceDiff } from "./parts.js";
 
@@ -121,7 +121,7 @@ function endpoints({ round }, write) {
 }
 
 async function agentRequest({ round }) {
-  const text = await (await request(`rounds/${round.id}/request?lang=${language()}`)).text();
+  const text = await getText(`rounds/${round.id}/request?lang=${language()}`);
   const status = el("small", { role: "status" });
   const copy = () => navigator.clipboard.writeText(text).then(() => fill(status, say("Copied.", "已复制。")));
   return [el("pre", { tabIndex: 0 }, text), navigator.clipboard && el("div.actions", button(say("Copy", "复制"), copy), status)];
