@@ -9,6 +9,7 @@ import pytest
 from fumehood.identity import read_address
 from fumehood_runner.config import AgentLoop
 from support.dsh import PLUGIN, SUBTASK, AgentModel, Dsh, bash, programs, typed
+from support.fixes import BUG, ISSUE, RIGHT, SHOP, FixingModel
 from support.model import KEY, MODEL, ScriptedModel, conclude, finding, say, use
 from test_apidiff import backend
 
@@ -197,6 +198,35 @@ def test_a_round_goes_to_the_agent_and_so_does_needs_work_feedback(dsh, hood, pr
     assert run.returncode == 0 and f"API round {current.id}: in_review" in run.stderr
     assert f"rounds/{current.id}" in diff and f"rounds/{current.id}" in run.stderr
     assert hood.client.rounds.get(current.id).results[0].differences[0].new == 7
+
+
+def test_an_agent_starts_a_run_takes_its_task_and_hands_the_workspace_back(new_hood, project, tmp_path, script_model):
+    model, hood = FixingModel(script_model).server, new_hood()
+    hood.client.jobs(1)
+    dsh = Dsh(tmp_path / "user", FUMEHOOD_HOME=str(hood.home), **model.variables).install("--profile", "headless")
+    fixes = hood.client.fixes
+    project.commit(SHOP | {".fumehood.yaml": "{scan: {enabled: false}, test: {command: 'true'}}"})
+
+    asked = dsh.ask(project, [use("fix_start", issue="typo.md"), use("fix_start", issue=ISSUE, coder="dsh")], DONE)
+    (missing, started), [run] = asked.model.tool_results, fixes.newest()
+    assert "typo.md" in missing and f"# 运行 {run.id}: waiting, P5" in started and run.gate.digest not in started
+    assert hood.client.link(f"fixes/{run.id}") in started
+
+    fixes.wait(fixes.approve(run.id, run.gate.digest).id)
+    asked = dsh.ask(
+        project,
+        [use("fix_artifact", run_id=run.id, name="05-task-graph.json"), typed("/fix-status"), typed("/fix-task")],
+        DONE,
+        [use("fix_hand_back", run_id=run.id, patch="Nothing.")],
+        [bash(f"sed -i 's|{BUG}|{RIGHT}|' pricing.py")],
+        [use("fix_hand_back", run_id=run.id, summary="--Mended."), use("fix_task", run_id=run.id)],
+        DONE,
+    )
+    plan, status, sent, refused, _, handed, too_late = asked.model.tool_results
+    assert "Mend it" in plan and "handed_off, P6" in status and sent.startswith("success"), asked.stderr
+    assert asked.model.told(f"# Task package for run {run.id}") and "changes no file" in refused
+    assert "waiting, P6" in handed and "nothing to hand off" in too_late
+    assert RIGHT in fixes.patch(run.id).decode() and fixes.get(run.id).state == "waiting"
 
 
 def test_install_names_what_is_missing(dsh, tmp_path):

@@ -5,7 +5,7 @@ import { message } from './words.js'
 
 export const LAST_RESULT = 'gate-result'
 
-export function registerCommands(commands, checks, sessions, say) {
+export function registerCommands(commands, { checks, fixes }, sessions, say) {
   const add = (name, description, hint, run) =>
     commands.register({
       name,
@@ -47,6 +47,24 @@ export function registerCommands(commands, checks, sessions, say) {
         throw new NotChecked(say('No round is open. Give a goal to start one.', '没有进行中的轮次。请给出目标以开始。'))
       agent.followup(message(await checks.request(work, round, signal)))
       return { text: say(`Round ${round.id} was sent to the agent.`, `轮次 ${round.id} 已发给智能体。`) }
+    },
+  )
+  const issue = say('link | file | text', '链接 | 文件 | 描述')
+  add('fix', say('Take an issue to a pull request', '从 Issue 到 PR'), issue, ({ work, input, signal }) => {
+    if (!input) throw new NotChecked(say('Give a link, a file or the text of an issue.', '请给出 Issue 的链接、文件或描述。'))
+    return fixes.start(work, { issue: input, wait: 0 }, signal)
+  })
+  add('fix-status', say('Show a run', '查看运行'), '[ID]', ({ work, input, signal }) =>
+    fixes.status(work, { run_id: input, wait: 0 }, signal),
+  )
+  add(
+    'fix-task',
+    say("Send a run's task package to the agent", '将运行的任务包发给智能体'),
+    '[ID]',
+    async ({ work, agent, input, signal }) => {
+      const { text } = await fixes.task(work, { run_id: input }, signal)
+      agent.followup(message(`${say('This is from the tool fix_task.', '以下内容来自 fix_task 工具。')}\n\n${text}`))
+      return { text: say(`The task of run ${work.run} was sent to the agent.`, `运行 ${work.run} 的任务已发给智能体。`) }
     },
   )
   add(LAST_RESULT, say("Show the gate's last result", '显示门禁的最近结果'), '', ({ work }) => {

@@ -5,6 +5,7 @@ import { readFileSync } from 'node:fs'
 import { Checks } from './checks.js'
 import { Cli } from './cli.js'
 import { registerCommands } from './commands.js'
+import { Fixes } from './fixes.js'
 import { Gate } from './gate.js'
 import { Sessions } from './sessions.js'
 import { registerTools } from './tools.js'
@@ -22,6 +23,7 @@ export function apply(ctx, config) {
   const cli = new Cli(ctx, settings.command, say)
   const sessions = new Sessions(ctx.agents)
   const checks = new Checks(cli, settings, say)
+  const actions = { checks, fixes: new Fixes(cli, settings, say) }
   const gate = new Gate(ctx.commands, checks, sessions, say)
 
   ctx.on('tools/pre-execute', async (exec, next) => {
@@ -29,7 +31,7 @@ export function apply(ctx, config) {
     return next()
   })
   ctx.on('agent/turn-stopping', (stopping) => gate.beforeStop(stopping))
-  registerTools(ctx, checks, sessions, say)
-  registerCommands(ctx.commands, checks, sessions, say)
+  registerTools(ctx, actions, sessions, say)
+  registerCommands(ctx.commands, actions, sessions, say)
   if (installed.webButton) ctx.inject(['connection'], (web) => registerPage(web, checks, sessions))
 }

@@ -18,6 +18,8 @@ class Work {
   notice = undefined
   /** What DSH Web's panel shows, as an argument of `fumehood link`. */
   page = undefined
+  /** The id of the run of `fumehood fix` that was last used. */
+  run = undefined
   hasRound = false
   sentFeedback = undefined
 

@@ -4,7 +4,10 @@ from pathlib import Path
 
 import click
 
+from fumehood_runner.fix.model import TASK_PACKAGE
+
 from ..client.client import Client
+from ..mcp.briefs import artifact_page, run_brief
 from . import options
 
 
@@ -34,4 +37,21 @@ def mcp(roots: tuple[Path, ...], server: str | None) -> None:
     create_server(LocalBackend(Client(server, agent=True), roots)).run()
 
 
-COMMANDS = [snapshot, mcp]
+@click.command("fix-brief", hidden=True)
+@click.argument("run_id")
+@click.option("--wait", type=click.FloatRange(0, 240, clamp=True), default=0)
+@click.option("--artifact")
+@click.option("--task", is_flag=True)
+@click.option("--offset", type=click.IntRange(0), default=0)
+def fix_brief(run_id: str, wait: float, artifact: str | None, task: bool, offset: int) -> None:
+    """For the DSH plugin: a run, its task package or one of its artifacts, worded for an agent."""
+    client = Client()
+    if task:
+        click.echo(artifact_page(TASK_PACKAGE, client.fixes.task_package(run_id).encode(), offset))
+    elif artifact:
+        click.echo(artifact_page(artifact, client.fixes.artifact(run_id, artifact), offset))
+    else:
+        click.echo(run_brief(client.fixes.get(run_id, wait), client.link(f"fixes/{run_id}")))
+
+
+COMMANDS = [snapshot, mcp, fix_brief]

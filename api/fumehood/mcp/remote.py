@@ -1,21 +1,30 @@
 """MCP over streamable HTTP, on the controller, for snapshots that have been uploaded."""
 
-from typing import Any
+from contextvars import ContextVar
+from typing import Any, TypeVar
 
 from anyio.to_thread import run_sync
 from mcp.server.transport_security import TransportSecuritySettings
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 from starlette.types import Receive, Scope, Send
 
 from fumehood_runner.controller import Controller
 from fumehood_runner.errors import InvalidInput
+from fumehood_runner.fix.model import Run
+from fumehood_runner.fix.requests import HandBack, NewRun
 from fumehood_runner.jobs.request import JobRequest
 from fumehood_runner.results import CheckKind, Job
+from fumehood_runner.tokens import AGENT_SCOPES, Token
 
-from ..server.following import log_text, until_done
+from ..client.fixes import is_link
+from ..server.fix_routes import as_allowed
+from ..server.following import log_text, until, until_done
 from .tools import create_server
 
+Model = TypeVar("Model", bound=BaseModel)
 _CANCEL_SECONDS = 15
+# The caller's name, with an agent's rights.
+_agent: ContextVar[Token] = ContextVar("agent")
 
 
 class _Backend:
@@ -28,10 +37,7 @@ class _Backend:
         self._controller = controller
 
     async def submit(self, source: str, base: str | None, checks: list[CheckKind] | None, **fields: Any) -> Job:
-        try:
-            request = JobRequest.model_validate({"head": source, "base": base, "checks": checks, **fields})
-        except ValidationError:
-            raise InvalidInput(f"This server takes no paths. `source` and `base` each: {self.source_help}") from None
+        request = self._valid(JobRequest, head=source, base=base, checks=checks, **fields)
         return await run_sync(self._controller.submit, request)
 
     async def wait(self, job_id: str, seconds: float) -> Job:
@@ -45,12 +51,46 @@ class _Backend:
     async def log(self, job_id: str) -> str:
         return b"".join([piece async for piece in log_text(self._controller, job_id, 0, follow=False)]).decode()
 
+    async def start_fix(self, issue: str, source: str | None, git: str | None, ref: str | None, **more: Any) -> Run:
+        more |= {"issue": issue.strip()} if is_link(issue) and len(issue.split()) == 1 else {"document": issue}
+        asked = self._valid(NewRun, source=source, git={"url": git, "ref": ref or "HEAD"} if git else None, **more)
+        fixes = self._controller.fixes
+        return await run_sync(
+            fixes.start, as_allowed(asked, fixes.projects.stored_choices(asked.project), _agent.get())
+        )
+
+    async def wait_for_fix(self, run_id: str, seconds: float) -> Run:
+        await until(self._controller, run_id, lambda: self._controller.fixes.get(run_id).state != "running", seconds)
+        return self._controller.fixes.get(run_id)
+
+    async def fix_artifact(self, run_id: str, name: str) -> bytes:
+        return await run_sync(self._controller.fixes.outputs.artifact, run_id, name)
+
+    async def hand_back(self, run_id: str, patch: str | None, source: str | None, summary: str) -> Run:
+        given = self._valid(HandBack, patches=[patch] if patch else [], head=source, summary=summary)
+        return await run_sync(self._controller.fixes.hand_back, run_id, given, _agent.get().name)
+
+    def page_of(self, run: Run) -> None:
+        """The controller does not know by which address a person reaches it."""
+
+    def _valid(self, model: type[Model], **fields: Any) -> Model:
+        try:
+            return model.model_validate(fields)
+        except ValidationError as error:
+            problem = error.errors()[0]
+            if problem["loc"][:1] in (("head",), ("base",), ("source",)):
+                raise InvalidInput(
+                    f"This server takes no paths. `source` and `base` each: {self.source_help}"
+                ) from None
+            raise InvalidInput(f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}.") from None
+
 
 class McpEndpoint:
     def __init__(self, controller: Controller) -> None:
         self._server = create_server(_Backend(controller))
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        _agent.set(Token(scope["state"]["token"].name, AGENT_SCOPES))
         # With no state between requests, each can have a manager of its own and the app needs no lifespan.
         # The guard has checked a token, which a rebound host name cannot supply.
         security = TransportSecuritySettings(enable_dns_rebinding_protection=False)
