@@ -2,6 +2,7 @@
 
 import json
 import random
+import subprocess
 
 import httpx
 import pytest
@@ -127,6 +128,29 @@ def test_a_token_goes_to_its_own_host_only_and_is_never_shown(connections, liste
     assert (tmp_path / "connections.json").stat().st_mode & 0o777 == 0o600
 
 
+def test_connections_on_the_command_line(new_hood, listen, project):
+    hood, forge = new_hood(), GitLab(listen, project.commit())
+
+    def add(token, *options):
+        command = hood.command("connection", "add", "lab", "--url", forge.url, *options)
+        return subprocess.run(command, input=token, env=hood.environment(), capture_output=True)
+
+    for saved in (f"{TOKEN}\r\n".encode("utf-8-sig"), f"{TOKEN}\r\n".encode("utf-16")):
+        assert add(saved, "--kind", "GitLab").returncode == 0
+        assert hood.cli("connection", "test", "lab", forge.repository).returncode == 0
+    for token, kind, cause in [(b"", "git", b"holds no token"), (b"s3cret\nline", "git", b"one line")]:
+        refused = add(token, "--kind", kind)
+        assert (refused.returncode, cause in refused.stderr, b"s3cret" in refused.stderr) == (2, True, False)
+    assert b"needs a username" in add(b"word", "--kind", "codearts").stderr
+    assert "scope 'admin'" in hood.cli("--agent", "connection", "test", "lab").stderr
+    listed = hood.cli("--agent", "connection", "list", "--json").stdout
+    assert (json.loads(listed)[0]["api_url"], TOKEN in listed) == (f"{forge.url}/api/v4/", False)
+    holders = [file.name for file in hood.home.rglob("*") if file.is_file() and TOKEN.encode() in file.read_bytes()]
+    assert holders == ["connections.json"]
+    hood.cli("connection", "remove", "lab")
+    assert TOKEN not in (hood.home / "connections.json").read_text()
+
+
 def test_which_credential_serves_an_address(connections, tmp_path, monkeypatch):
     """No request is made."""
     monkeypatch.setenv("GITHUB_TOKEN", "fallback")
@@ -183,8 +207,8 @@ def test_a_source_is_fetched_and_a_change_pushed_on_top_of_it(connections, contr
     forge, store = connect(connections, GitHub(listen, project)), controller.snapshots
     progress, services = Progress(lambda event: None), controller.services()
 
-    def fetched(ref):
-        return fetch_source(forge.repository, ref, connections, services, store, progress)
+    def fetched(ref, url=forge.repository):
+        return fetch_source(url, ref, connections, services, store, progress)
 
     def pushed(base, files, commit, branch, folder=""):
         changes = {path: text and f"100755 {store.blobs.add(text)}" for path, text in files.items()}
@@ -217,6 +241,18 @@ def test_a_source_is_fetched_and_a_change_pushed_on_top_of_it(connections, contr
     ]:
         with pytest.raises((Conflict, InvalidInput), match=cause):
             pushed(local, {edit: b"5\n"}, parent, branch, "app/")
+
+    def moved_to(address):
+        return lambda request: (301, {"location": f"{address}/info/refs?{request.path.partition('?')[2]}"}, b"")
+
+    other = listen(git_pages(project))
+    forge.listener.pages["/renamed/info/refs"] = moved_to(forge.repository)
+    forge.listener.pages["/elsewhere/info/refs"] = moved_to(f"{other.url}/.git")
+    assert fetched(None, f"{forge.url}/renamed").commit == source.commit
+    with pytest.raises(InvalidInput, match="redirects to"):
+        fetched(None, f"{forge.url}/elsewhere")
+    assert other.received == []
+
     connect(connections, forge, READ_TOKEN)
     with pytest.raises(InvalidInput, match=r"403.*the connection 'work'.* may push"):
         pushed(local, {"a": b"5\n"}, first, "fix/no", "app/")

@@ -7,6 +7,7 @@ import click
 from fumehood_runner.fix.hosts import HOST_KINDS, HostKind
 
 from ..client.client import Client
+from ..client.requests import as_text
 from . import options
 from .results import print_json
 
@@ -76,7 +77,7 @@ def _read_token() -> str:
     """Never from an argument, which other users and the shell's history could read."""
     if sys.stdin.isatty():
         return str(click.prompt("Token", hide_input=True, err=True))
-    if not (token := sys.stdin.buffer.read(1 << 16).decode("utf-8-sig", errors="replace").strip()):
+    if not (token := as_text(sys.stdin.buffer.read(1 << 16)).strip()):
         raise click.UsageError("Standard input holds no token. Pipe one in, or pass --no-token.")
     return token
 
