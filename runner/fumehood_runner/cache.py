@@ -8,6 +8,7 @@ from typing import Generic, TypeVar
 import msgspec
 
 from .database import Database
+from .uses import as_list
 
 Value = TypeVar("Value")
 
@@ -26,8 +27,7 @@ class Cache(Generic[Value]):
         return self.get_many([key]).get(key)
 
     def get_many(self, keys: Iterable[str]) -> dict[str, Value]:
-        wanted = msgspec.json.encode(list(keys)).decode()
-        return self._select("AND key IN (SELECT value FROM json_each(?))", wanted)
+        return self._select("AND key IN (SELECT value FROM json_each(?))", as_list(keys))
 
     def all(self) -> dict[str, Value]:
         return self._select("")
@@ -39,6 +39,9 @@ class Cache(Generic[Value]):
         rows = [(self._kind, key, msgspec.json.encode(value)) for key, value in values.items()]
         with self._database.transaction() as connection:
             connection.executemany("INSERT OR REPLACE INTO cache VALUES (?, ?, ?)", rows)
+
+    def remove(self, key: str) -> None:
+        self._database.rows("DELETE FROM cache WHERE kind = ? AND key = ?", self._kind, key)
 
     def _select(self, condition: str, *parameters: object) -> dict[str, Value]:
         query = f"SELECT key, value FROM cache WHERE kind = ? {condition}"

@@ -35,6 +35,10 @@ class Busy(FumehoodError):
     http_status = 429
 
 
+class NoRoom(FumehoodError):
+    http_status = 507
+
+
 class EngineError(FumehoodError):
     """The engine is missing, unfit or broken. Never the fault of the change."""
 

@@ -65,6 +65,7 @@ class Task:
         priming: Priming | None = None,
     ) -> AbstractContextManager[Sandbox]:
         spec = PodSpec(self.image(BASE), image, read_only, environments, services=services)
+        priming = priming if self.request.prime else None
         return self.services.sandboxes.open(spec, self.progress.cancellation, self.progress.output, priming)
 
 

@@ -8,6 +8,7 @@ import click
 from fumehood_runner.errors import EngineError, FumehoodError
 from fumehood_runner.home import find_home
 from fumehood_runner.results import Diagnosis
+from fumehood_runner.text import size_text
 
 from ..client.client import Client
 from ..client.local import stop_controller
@@ -102,4 +103,21 @@ def stop() -> None:
     click.echo("The controller has ended." if stop_controller(find_home()) else "No controller is running.")
 
 
-COMMANDS = [setup, doctor, trust, serve, stop]
+@click.command()
+@click.option("--days", type=click.FloatRange(0, 36500), help="Remove what is older than this.  [default: keep.days]")
+@options.as_json
+@options.server
+def gc(days: float | None, as_json: bool, server: str | None) -> None:
+    """Remove old jobs, snapshots, environments and images now. What a job, round or run needs stays."""
+    removed = Client(server).gc(days)
+    if as_json:
+        print_json(removed)
+        return
+    counts = {name: vars(removed)[f"{name}s"] for name in ("job", "snapshot", "environment", "image")}
+    click.echo(f"Removed {', '.join(f'{count} {name}' + 's' * (count != 1) for name, count in counts.items())}.")
+    click.echo(f"The store went from {size_text(removed.bytes_before)} to {size_text(removed.bytes_after)}.")
+    if removed.engine_problem:
+        click.echo(f"Environments and images were left: {removed.engine_problem}", err=True)
+
+
+COMMANDS = [setup, doctor, trust, serve, stop, gc]

@@ -20,7 +20,7 @@ _PATIENCE_SECONDS = 30
 _TIMEOUT = urllib3.Timeout(connect=10, read=300)
 _ERRORS = (
     *(errors.InvalidInput, errors.Unauthorized, errors.Forbidden, errors.NotFound, errors.Conflict),
-    *(errors.TooLarge, errors.Busy, errors.EngineError, errors.ModelFailed),
+    *(errors.TooLarge, errors.Busy, errors.NoRoom, errors.EngineError, errors.ModelFailed),
 )
 _BY_STATUS = {kind.http_status: kind for kind in _ERRORS}
 

@@ -12,7 +12,8 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from fumehood_runner.errors import Forbidden, FumehoodError, InvalidInput, TooLarge, Unauthorized
+from fumehood_runner.disk import FULL, found_it_full
+from fumehood_runner.errors import Forbidden, FumehoodError, InvalidInput, NoRoom, TooLarge, Unauthorized
 from fumehood_runner.names import AGENT_HEADER
 from fumehood_runner.settings import Limits, ModelChoice
 from fumehood_runner.text import size_text
@@ -85,6 +86,10 @@ class Guard:
         self.activity.open_requests += counts
         try:
             return await self.app(scope, capped, send)
+        except Exception as error:
+            if not found_it_full(error):
+                raise
+            return await error_response(NoRoom(FULL))(scope, receive, send)
         finally:
             if counts:
                 self.activity.open_requests -= 1

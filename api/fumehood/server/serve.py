@@ -1,6 +1,7 @@
 """Runs the controller as a process: one for each home folder."""
 
 import os
+import signal
 import socket
 import ssl
 import sys
@@ -8,6 +9,7 @@ import time
 from contextlib import suppress
 from ipaddress import ip_address
 from pathlib import Path
+from types import FrameType
 from urllib.parse import urlsplit
 
 import uvicorn
@@ -36,6 +38,7 @@ class _Server(uvicorn.Server):
         self, controller: Controller, token: str, tls: tuple[str, str] | None, *, private: bool, on_loopback: bool
     ) -> None:
         self._controller, self._private, self._activity = controller, private, Activity()
+        self._terminating = False
         app = create_app(controller, token, self._activity, private=private, on_loopback=on_loopback)
         options = {
             "log_level": "warning",
@@ -49,7 +52,16 @@ class _Server(uvicorn.Server):
         }
         super().__init__(uvicorn.Config(app, timeout_keep_alive=120, timeout_graceful_shutdown=1, **options))  # type: ignore[arg-type]
 
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        """The first SIGTERM lets running jobs end. Any other signal puts them back in the queue."""
+        if sig == signal.SIGTERM and not self._terminating:
+            self._terminating = True
+        else:
+            super().handle_exit(sig, frame)
+
     async def on_tick(self, counter: int) -> bool:
+        if self._terminating and self._controller.queue.hold():
+            return True
         activity = self._activity
         if activity.open_requests or not self._controller.is_idle():
             activity.last = time.monotonic()

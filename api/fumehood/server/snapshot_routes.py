@@ -10,6 +10,7 @@ from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel, Field, StringConstraints
 
 from fumehood_runner.controller import Controller
+from fumehood_runner.disk import require_room
 from fumehood_runner.jobs.request import SnapshotId
 from fumehood_runner.snapshots.archive import add_archive
 from fumehood_runner.snapshots.tree import ENTRY_PATTERN
@@ -48,6 +49,8 @@ def snapshot_routes(controller: Controller) -> APIRouter:
     async def spooled(request: Request) -> AsyncIterator[IO[bytes]]:
         with tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES, dir=str(controller.home)) as file:
             async for piece in request.stream():
+                # Storing it takes as much again.
+                require_room(controller.home, controller.settings.limits, file.tell())
                 file.write(piece)
             file.seek(0)
             yield file
@@ -56,6 +59,7 @@ def snapshot_routes(controller: Controller) -> APIRouter:
     def create_snapshot(manifest: Manifest) -> Stored:
         """Store a tree of files whose contents have been sent to /v1/blobs."""
         store.check_limits(0, manifest.size)
+        require_room(controller.home, controller.settings.limits)
         return Stored(id=store.add(manifest.changes, manifest.parent))
 
     @router.post("/blobs", status_code=201, openapi_extra=_BINARY_BODY)

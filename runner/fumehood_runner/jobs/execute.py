@@ -1,11 +1,12 @@
 """Runs one job's checks side by side and judges them."""
 
 import time
+from contextlib import suppress
 from dataclasses import replace
 
 from ..checks import CHECKS
 from ..edits import find_edits
-from ..errors import FumehoodError
+from ..errors import EngineError, FumehoodError
 from ..notes import NoteText
 from ..policy import judge
 from ..results import Check, CheckKind, Job, Reporting
@@ -14,6 +15,9 @@ from ..task import Task, failure_of
 from ..text import shorten
 from ..threads import in_parallel
 
+_ATTEMPTS = 3
+_ENGINE_SECONDS = 30
+_POLL_SECONDS = 0.25
 _GAP = "\n[…]\n"
 _NOT_COMPARED = NoteText(
     "not_compared",
@@ -56,7 +60,7 @@ def _run_check(kind: CheckKind, task: Task) -> Check:
     started = time.monotonic()
     progress = replace(task.progress, source=kind, refusals=[])
     try:
-        check = CHECKS[kind].run(replace(task, progress=progress))
+        check = _run_through_faults(kind, replace(task, progress=progress))
     except FumehoodError as error:
         ended, output = failure_of(error)
         check = Check(kind, "error", str(error), ended, error=str(error), output=output)
@@ -64,6 +68,29 @@ def _run_check(kind: CheckKind, task: Task) -> Check:
     check.refusals = list(progress.refusals)
     check.output = _within(check.output, task.config.output.limit)
     return check
+
+
+def _run_through_faults(kind: CheckKind, task: Task) -> Check:
+    """A fault of the engine says nothing of the change, so the check starts again in new sandboxes."""
+    for _ in range(_ATTEMPTS - 1):
+        try:
+            return CHECKS[kind].run(task)
+        except EngineError as fault:
+            task.progress.step(f"Starting again after a fault of the engine: {fault}")
+            if not _engine_returns(task):
+                raise
+    return CHECKS[kind].run(task)
+
+
+def _engine_returns(task: Task) -> bool:
+    deadline = time.monotonic() + _ENGINE_SECONDS
+    while time.monotonic() < deadline:
+        task.progress.cancellation.check()
+        time.sleep(_POLL_SECONDS)
+        with suppress(EngineError):
+            task.services.engine.ping()
+            return True
+    return False
 
 
 def _within(output: str, limit: int) -> str:

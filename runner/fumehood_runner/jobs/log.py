@@ -22,7 +22,8 @@ class Logs:
 
     @contextmanager
     def writing(self, job_id: str) -> Iterator[Callable[[Event], None]]:
-        lock = threading.Lock()
+        """A write that fails is raised at the end, and not in the thread that reads a sandbox's output."""
+        lock, failures = threading.Lock(), list[OSError]()
         with open(self._path(job_id), "ab", buffering=0) as file:
             if file.tell():
                 # A controller that was killed may have left half a line.
@@ -31,11 +32,17 @@ class Logs:
             def write(event: Event) -> None:
                 line = msgspec.json.encode((event.type, event.text, event.source)) + b"\n"
                 with lock:
-                    if not file.closed:
-                        file.write(line)
+                    try:
+                        # A write that fills the disk is short, and only the next one fails.
+                        while line and not file.closed and not failures:
+                            line = line[file.write(line) :]
+                    except OSError as error:
+                        failures.append(error)
                 self.notify(job_id, ended=False)
 
             yield write
+        if failures:
+            raise failures[0]
 
     def read(self, job_id: str, offset: int) -> list[Event]:
         """The next events after `offset`. None are left when this is empty."""

@@ -12,6 +12,7 @@ from ..errors import Busy, Conflict, NotFound
 from ..model import CallerKeys
 from ..results import Job
 from ..text import one_line
+from ..uses import Uses
 from .request import JobRequest
 
 
@@ -80,6 +81,8 @@ class JobStore:
 
     def save(self, job: Job, *, new_attempt: bool = False) -> None:
         query = "UPDATE jobs SET state = ?, result = ?, attempts = attempts + ? WHERE id = ?"
+        if job.done:
+            Uses(self._database, "job").note([job.id])
         self._database.rows(query, job.state, msgspec.json.encode(job), new_attempt, job.id)
         if job.done:
             self._keys.erase(job.id)

@@ -62,6 +62,7 @@ class Sandboxes:
         self._in_use = 0
         self._present = 0
         self._closing = False
+        self._used: tuple[set[str], set[str]] = set(), set()
         # The oldest first.
         self._primed: dict[Hashable, _Primed] = {}
 
@@ -80,6 +81,10 @@ class Sandboxes:
         sandbox, look_back, over = None, None, threading.Event()
         try:
             with self._changed:
+                self._used[0].update(
+                    filter(None, (spec.attendant_image, spec.image, *(each.image for each in spec.services)))
+                )
+                self._used[1].update(each.volume for each in spec.environments)
                 primed = self._primed.pop((spec, priming.name), None) if priming else None
             hurried = primed is not None and time.monotonic() < primed.wanted_since + _HURRY_SECONDS
             sandbox = primed and self._take(primed, cancellation)
@@ -102,6 +107,12 @@ class Sandboxes:
                 too_many = len(self._primed) > _MOST_PRIMED or self._primed_memory() > self._budget
                 if everything or self._closing or too_many or primed.began + _PRIMED_SECONDS < time.monotonic():
                     in_background(self._discard, self._primed.pop(key))
+
+    def take_used(self) -> tuple[set[str], set[str]]:
+        """The images, and the environments' volumes, that sandboxes have had since the last call."""
+        with self._changed:
+            used, self._used = self._used, (set(), set())
+        return used
 
     def close(self, seconds: float) -> None:
         self._closing = True

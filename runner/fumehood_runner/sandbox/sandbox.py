@@ -214,6 +214,8 @@ class Sandbox(Contents):
             if not self._closed.is_set() and self.pod.ran_out_of_memory():
                 return "out_of_memory", None
             raise
+        if end.exit_code and not self.answers():
+            raise SandboxLost("A service's container ended by itself. Run `fumehood doctor`, then try again.")
         return (self._limit_reached(end) if end.exit_code else None) or "exited", end.exit_code
 
     def _limit_reached(self, end: StepEnd) -> Ended | None:

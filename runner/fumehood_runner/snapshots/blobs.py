@@ -5,16 +5,17 @@ import os
 import struct
 import tempfile
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
-import msgspec
 import pygit2
 
 from ..database import Database
 from ..errors import InvalidInput
 from ..home import make_private_folder
+from ..uses import Uses, as_list
 
 # Small contents go in the database, where thousands cost one write. Larger ones are files, and are streamed.
 _INLINE_BYTES = 256 << 10
@@ -27,6 +28,7 @@ class BlobStore:
     def __init__(self, database: Database, folder: Path) -> None:
         self._database = database
         self._folder = make_private_folder(folder)
+        self.uses = Uses(database, "blob")
         for unfinished in folder.glob("tmp*"):
             unfinished.unlink()
 
@@ -78,11 +80,23 @@ class BlobStore:
                     while piece := file.read(_CHUNK):
                         yield piece
 
+    def remove_unused(self, ids: list[str], cutoff: float) -> None:
+        """Remove those that have not been used since `cutoff`."""
+        query = "SELECT value FROM json_each(?) EXCEPT SELECT key FROM uses WHERE kind = 'blob' AND time >= ?"
+        # The outer transaction only keeps a new use waiting until the files have gone too.
+        with self._database.transaction():
+            unused = [blob for (blob,) in self._database.rows(query, as_list(ids), cutoff)]
+            self._database.rows("DELETE FROM blobs WHERE id IN (SELECT value FROM json_each(?))", as_list(unused))
+            for blob in unused:
+                with suppress(OSError):
+                    (self._folder / blob).unlink()
+
     def _select(self, columns: str, ids: list[str]) -> list[Any]:
         query = f"SELECT {columns} FROM blobs WHERE id IN (SELECT value FROM json_each(?))"
-        return self._database.rows(query, msgspec.json.encode(ids).decode())
+        return self._database.rows(query, as_list(ids))
 
     def _insert(self, rows: list[tuple[str, int, bytes | None]]) -> None:
+        self.uses.note(blob for blob, _, _ in rows)
         with self._database.transaction() as connection:
             connection.executemany("INSERT OR IGNORE INTO blobs VALUES (?, ?, ?)", rows)
 
@@ -95,6 +109,7 @@ class BlobStore:
                 file.flush()
                 os.fsync(descriptor)
             blob = str(pygit2.hashfile(temporary))
+            self.uses.note([blob])
             if not (self._folder / blob).exists():
                 os.replace(temporary, self._folder / blob)
             return blob

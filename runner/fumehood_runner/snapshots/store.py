@@ -1,7 +1,9 @@
 """The controller's snapshots. Each is stored whole, or as its changes from one that is."""
 
+import sqlite3
 import zlib
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from posixpath import dirname, join, normpath
@@ -12,6 +14,7 @@ from ..database import Database
 from ..errors import Conflict, InvalidInput, NotFound, TooLarge
 from ..settings import Limits
 from ..text import size_text
+from ..uses import Uses
 from .blobs import BlobStore
 from .tree import LINK, Changes, Tree, apply, blob_of, check_path, check_shape, difference, mode_of, tree_id
 
@@ -79,7 +82,17 @@ class SnapshotStore:
         self._database = database
         self._limits = limits
         self.blobs = blobs
-        self.get = lru_cache(maxsize=8)(self._load)
+        self._uses = Uses(database, "snapshot")
+        self._loaded = lru_cache(maxsize=8)(self._load)
+
+    def get(self, identity: str) -> Snapshot:
+        # What is stored can be read on a full disk too.
+        with suppress(sqlite3.OperationalError):
+            self._uses.note([identity[:64]])
+        return self._loaded(identity)
+
+    def forget_loaded(self) -> None:
+        self._loaded.cache_clear()
 
     def add(self, changes: Changes, parent_id: str | None = None) -> str:
         parent = self.get(parent_id) if parent_id else Snapshot("", {}, 0, self.blobs)
@@ -91,6 +104,7 @@ class SnapshotStore:
             check_shape(tree)
         added = [blob_of(entry) for entry in changes.values() if entry]
         dropped = [blob_of(parent.tree[path]) for path in changes if path in parent]
+        self.blobs.uses.note(added)
         sizes = self.blobs.sizes(added + dropped)
         if missing := sorted(set(added) - sizes.keys()):
             raise MissingContent(missing)
@@ -117,6 +131,7 @@ class SnapshotStore:
             origin, changes = None, tree
         identity = tree_id(tree)
         packed = zlib.compress(msgspec.json.encode(changes), 1)
+        self._uses.note([identity])
         self._database.rows("INSERT OR IGNORE INTO snapshots VALUES (?, ?, ?, ?)", identity, origin, size, packed)
         return identity
 

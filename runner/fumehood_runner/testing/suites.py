@@ -10,7 +10,7 @@ from ..ecosystems import ECOSYSTEMS
 from ..ecosystems.discovery import projects_at, tested_projects
 from ..ecosystems.project import Project, Setup, TestCommand, upwards
 from ..ecosystems.runtime import prepare
-from ..errors import FumehoodError
+from ..errors import EngineError, FumehoodError
 from ..limits_text import ending_text
 from ..notes import NoteText
 from ..results import Note, Status, Suite, TestCase, TestCounts
@@ -76,6 +76,9 @@ def run_suite(task: Task, snapshot: Snapshot, target: Target) -> SuiteRun:
     suite = Suite(target.folder, target.ecosystem, "", "error", "not_started")
     try:
         return _run(task, snapshot, target, suite)
+    except EngineError:
+        # Without the base's run, or with one project's missing, an old failure could pass for a new one.
+        raise
     except FumehoodError as error:
         suite.ended, output = failure_of(error)
         return SuiteRun(suite, error=str(error), output=output)

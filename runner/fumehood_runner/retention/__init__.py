@@ -1,0 +1,1 @@
+"""Bounds what is stored."""
