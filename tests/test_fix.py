@@ -20,9 +20,9 @@ from support.fixes import (
     WRONG,
     FixingModel,
     classification,
+    review,
 )
 from support.forges import READ_TOKEN, TOKEN, GitHub
-from support.hood import eventually
 from support.model import KEY
 
 
@@ -79,6 +79,7 @@ def test_a_planted_bug_goes_from_issue_to_draft_pull_request(hood, project, list
     run = approve(fixes, run, "P6")
     assert (run.attempt, run.at("P7").state, run.at("P10").state) == (2, "pending", "passed")
     assert "test_ten_percent_off" in model.prompts("P10")[0] and "Take off a share." in model.prompts("P6 coder")[1]
+    assert "=== The change (job" in model.heard_by("P10") and "previous/06-" in model.prompts("P6 coder")[1]
     assert read_json(fixes, run, "earlier/P8.1/07-test-report.json")["verdict"] == "FAIL"
     report = read_json(fixes, run, "06-implementation/coder-report.json")
     assert (report["files"], report["tasks"][0]["status"], "run.log" in report["notes"][0]) == (
@@ -192,7 +193,7 @@ def test_a_session_hands_back_a_patch_and_rollback_keeps_the_users_edit(hood, ne
     assert "no change in force" in fix("rollback", run_id).stderr
 
 
-def test_dsh_hands_back_its_folder_and_the_loop_keeps_to_its_limits(hood, project, script_model):
+def test_dsh_hands_back_its_folder_and_the_loop_keeps_to_its_limits(hood, project, tmp_path, script_model):
     model, fixes, agent = FixingModel(script_model), hood.client.fixes, Client(home=hood.home, agent=True).fixes
     fixes.save_project({"name": "shop", "review": "auto", "coder": "dsh", "max_attempts": 1})
     project.commit(SHOP | {".fumehood.yaml": "scan: {enabled: false}"})
@@ -220,13 +221,16 @@ def test_dsh_hands_back_its_folder_and_the_loop_keeps_to_its_limits(hood, projec
     shown = hood.cli("fix", "show", run.id).stdout
     assert "passes on the base too" in shown and f"approve {run.id} --digest {run.gate.digest}" in shown
 
-    (config := project.root.parent / "config.yaml").write_text("test: {command: 'true'}\nscan: {enabled: false}")
-    run = fixes.wait(fixes.resume(run.id, "P8", config=config).id)
-    assert [each["command"] for each in read_json(fixes, run, "07-test-report.json")["suites"]] == ["true"]
-    assert (run.stage, run.evaluation[2].passed, len(fixes.ledger(run.id))) == ("P11", False, 3)
-
-    assert agent.cancel(run.id).state == "cancelled"
-    eventually(lambda: not (hood.home / "keys" / run.id).exists())
+    assert agent.cancel(run.id).state == "cancelled" and not (hood.home / "keys" / run.id).exists()
     assert agent.resume(run.id).gate == run.gate
+
+    served = {"start": "python -m http.server $PORT", "endpoints": [{"name": "other", "path": "/other.py"}]}
+    (config := tmp_path / "config.json").write_text(json.dumps({"scan": {"enabled": False}, "apidiff": served}))
+    model.script["P9"] = [review(scope={"passed": False, "reason": "It adds other.py."})]
+    model.script["P10"] = [classification("escalate")]
+    run = fixes.wait(fixes.resume(run.id, "P8", config=config, max_attempts=3).id)
+    assert read_json(fixes, run, "07-test-report.json")["changed_endpoints"] == ["other"]
+    assert (run.state, run.at("P9").state, run.evaluation, len(fixes.ledger(run.id))) == ("stopped", "failed", [], 3)
+    assert "needs a person" in run.problem and "It adds other.py." in model.prompts("P10")[-1]
     fixes.delete(run.id)
     fixes.delete_project("shop")

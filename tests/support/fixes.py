@@ -107,7 +107,7 @@ class FixingModel:
             "P6 coder": lambda prompt: coding(WRONG if fails_once and "Attempt 1 failed" not in prompt else RIGHT),
             "P6 reviewer": [answer(problems=[])],
             "P9": [review()],
-            "P10": [classification()],
+            "P10": [[use("Read", file_path="/input/review/run/08-test-output.txt")], classification()],
             "P11": [
                 answer(title="Take off a percentage", changes=[{"path": p, "what": "Mended."} for p in CHANGED], **told)
             ],

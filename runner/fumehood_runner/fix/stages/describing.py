@@ -2,6 +2,7 @@
 
 from ...reports.markdown import draw
 from ...reports.parts import Entry, Outline, Rank, Section, Words
+from ...text import one_line
 from ..answers import Description, Plan
 from ..model import DESCRIPTION, EvaluationItem, Run
 from ..store import Edit
@@ -52,7 +53,7 @@ def write_description(run: Run, evidence: Evidence, items: list[EvaluationItem])
     told, tests = evidence.description, evidence.tests
     say, what = Words(run.language), {change.path: change.what for change in told.changes}
     judged = [
-        Entry(Rank.INFO, item.name, remark=_verdict(item, say), text=item.reason.replace("\n", " ")) for item in items
+        Entry(Rank.INFO, item.name, text=say.pair(_verdict(item, say), one_line(item.reason, 2000))) for item in items
     ]
     sections = [
         _prose(say("Background", "背景"), told.background),
