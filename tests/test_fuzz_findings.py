@@ -72,6 +72,22 @@ def as_lines(events):
     return "".join(json.dumps(event) + "\n" for event in (events if isinstance(events, list) else [events]))
 
 
+@examples(80)
+@given(PROSE, ANSWERS, st.sampled_from(["", "\n```\n", " I hope that {this} helps."]))
+def test_the_last_answer_is_read_whatever_stands_around_it(before, answer, after):
+    for found in (heard(custom(), before + json.dumps(answer) + after), heard(claude(), as_lines(events_for(answer)))):
+        assert [each.line for each in found.findings] == [each["line"] for each in answer["findings"]]
+
+
+@examples(80)
+@given(PROSE, ANSWERS, st.floats(0, 1, exclude_max=True))
+def test_a_cut_answer_is_no_answer(before, answer, share):
+    text, start = json.dumps(answer), len('{"findings"')
+    assert not heard(custom(), before + text[: start + int((len(text) - start) * share)])
+    lines = as_lines(events_for(answer))
+    assert not heard(claude(), lines[: int(len(lines) * share)])
+
+
 @examples(150)
 @given(misshapen(events_for(SOME)), damaged(as_lines(events_for(SOME)).encode(), [b"[" * 2000, b"\n", b'"', b"{"]))
 def test_any_output_is_an_answer_or_none(events, content):

@@ -144,7 +144,7 @@ class ModelRoute:
             yield self._provider.redact(bytes(held))
 
     def _note(self, data: bytes, call: _Call, gate: "AgentGate") -> None:
-        with suppress(ValueError, AttributeError, TypeError, RecursionError):
+        with suppress(ValueError, AttributeError, TypeError, RecursionError, OverflowError):
             event = json.loads(data)
             if event.get("type") in ("message", "message_stop"):
                 call.finished, gate.problem = True, None

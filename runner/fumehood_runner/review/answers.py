@@ -17,7 +17,9 @@ from ..snapshots.store import Snapshot
 from ..text import inert, one_line, shorten
 
 _MAX_TEXT = 4000
-_MAX_STARTS = 200
+# Each costs a pass over the text before it.
+_MAX_BROKEN_OBJECTS = 1000
+_OBJECT_START = re.compile(r'\{\s*"')
 _FOLDERS = re.compile(f"^(?:{WORKSPACE}|{BASE_FOLDER}|{SET_ASIDE_FOLDER})/")
 _NO_SUCH_FILE = NoteText(
     "review_unplaced",
@@ -47,11 +49,16 @@ class Answer(BaseModel):
 
 def answer_in(text: str) -> Answer | None:
     """The last findings object in an agent's output, which may have prose or a code fence around it."""
-    starts = [match.start() for match in re.finditer(r'\{\s*"(?:summary|findings)"', text)][-_MAX_STARTS:]
-    for start in reversed(starts):
-        with suppress(ValueError, RecursionError):
-            return as_answer(json.JSONDecoder().raw_decode(text, start)[0])
-    return None
+    answer, end, broken = None, 0, 0
+    while broken < _MAX_BROKEN_OBJECTS and (start := _OBJECT_START.search(text, end)):
+        try:
+            value, end = json.JSONDecoder().raw_decode(text, start.start())
+        except (ValueError, RecursionError) as error:
+            # If this is the answer, cut short, the one before it was a draft or an example.
+            answer, end, broken = None, max(getattr(error, "pos", len(text)), start.end()), broken + 1
+        else:
+            answer = value if value.keys() & {"summary", "findings"} else answer
+    return as_answer(answer)
 
 
 def as_answer(value: object) -> Answer | None:
