@@ -43,7 +43,7 @@ class Trap:
 
 
 def test_a_run_survives_a_kill_at_every_stage(new_hood, project, listen, script_model):
-    hood, model = new_hood(), FixingModel(script_model, fails_once=True)
+    hood, model = new_hood(limits={"primed": "2GiB"}), FixingModel(script_model, fails_once=True)
     fixes, trap = hood.client.fixes, Trap(hood)
     forge = GitLab(listen, project.commit(SHOP | {".fumehood.yaml": "scan: {enabled: false}"}))
     link, pages = forge.add_issue(3, TITLE, "It should give 900."), forge.listener.pages
@@ -111,7 +111,8 @@ def test_a_run_survives_a_kill_at_every_stage(new_hood, project, listen, script_
     ]:
         step(run)
         run = wait_at(stage)
-    eventually(lambda: not hood.containers())
+        if step is go_on:
+            eventually(lambda: not hood.containers())
     kill_in("POST git-receive-pack", "POST merge_requests")(run)
 
     run = fixes.wait(run_id)

@@ -21,6 +21,7 @@ FOR_PEOPLE = {
 }
 FOR_ADMINISTRATORS = {
     ("post", "/v1/drain"),
+    ("post", "/v1/gc"),
     ("get", "/v1/tokens"),
     ("post", "/v1/tokens"),
     ("delete", "/v1/tokens/{name}"),

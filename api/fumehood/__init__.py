@@ -2,7 +2,6 @@
 
 from fumehood_runner import __version__
 from fumehood_runner.errors import FumehoodError
-from fumehood_runner.fix.model import Run
 from fumehood_runner.results import Check, Difference, EndpointResult, Event, Finding, Job, TestCase
 from fumehood_runner.rounds.model import Round
 
@@ -18,7 +17,6 @@ __all__ = [
     "FumehoodError",
     "Job",
     "Round",
-    "Run",
     "TestCase",
     "__version__",
 ]

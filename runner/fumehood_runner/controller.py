@@ -1,6 +1,7 @@
 """The controller with no HTTP around it: accepts jobs, runs them, and keeps the engine tidy."""
 
 import logging
+import sqlite3
 import threading
 from contextlib import suppress
 from pathlib import Path
@@ -15,6 +16,7 @@ from .checks.apidiff import REPLIES_ARTIFACT, check_api_diff
 from .config import Config
 from .config_source import choose_config
 from .database import Database
+from .disk import require_room
 from .engines.discovery import connect
 from .errors import EngineError, InvalidInput, NotFound
 from .fix.connections import Connections
@@ -31,6 +33,8 @@ from .model import NO_MODEL, CallerKeys, StoredModel, choose_model
 from .names import CASES_ARTIFACT
 from .progress import Progress
 from .results import Job, KeptReply, SourceDiff, TestCase
+from .retention.collector import Collector
+from .retention.engine import note_uses
 from .rounds.rounds import Rounds
 from .rounds.store import RoundStore
 from .services import Services
@@ -64,6 +68,8 @@ class Controller:
         self.rounds = Rounds(round_store, self.snapshots, self.jobs, self.submit, self._database.salt)
         self.connections = Connections(home / "connections.json", settings.network)
         self.fixes = Fixes(self, self._database)
+        needs = round_store.needed, self.fixes.store.needed
+        self.collector = Collector(home, self._database, self.snapshots, settings.keep, needs, self.services)
         self._services: Services | None = None
         self._connecting = threading.Lock()
         self._sweep_now = threading.Event()
@@ -79,6 +85,9 @@ class Controller:
         self.stopped = True
         self.queue.stop(_STOP_SECONDS)
         if self._services:
+            # The disk may be full.
+            with suppress(sqlite3.OperationalError):
+                note_uses(self._services)
             self._services.sandboxes.close(_STOP_SECONDS)
 
     def services(self) -> Services:
@@ -94,6 +103,7 @@ class Controller:
         """Whatever would keep the job from starting is refused here, before it is accepted."""
         if earlier := self.jobs.find(request, idempotency_key):
             return earlier
+        require_room(self.home, self.settings.limits)
         self.check(request)
         self.services().engine.ping()
         job = self.jobs.add(request, idempotency_key)
@@ -190,6 +200,8 @@ class Controller:
             try:
                 with suppress(EngineError):
                     self.services().sweep()
+                    note_uses(self.services())
+                self.collector.collect_if_due()
             except Exception:
                 logging.exception("The sweep failed")
             self._sweep_now.wait(_SWEEP_SECONDS)

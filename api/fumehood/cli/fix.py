@@ -302,4 +302,3 @@ def _print_written(paths: list[str], last_words: str, *, as_json: bool) -> None:
 
 fix.add_command(project)
 fix.add_command(settings)
-COMMANDS = [fix]

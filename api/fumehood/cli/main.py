@@ -11,13 +11,27 @@ from fumehood_runner import __version__
 from fumehood_runner.errors import FumehoodError
 from fumehood_runner.names import AGENT_VARIABLE
 
-from . import agents, checking, configuring, connections, dsh, fix, history, machine, rounds, tokens
+from . import agents, checking, configuring, connections, dsh, history, machine, rounds, tokens
 
 NO_JOB = 2
 INTERRUPTED = 130
 
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+class _Commands(click.Group):
+    """Loads `fix` only when it is wanted, so that a check does not wait for it."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted([*self.commands, "fix"])
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name != "fix":
+            return super().get_command(ctx, cmd_name)
+        from .fix import fix
+
+        return fix
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
 @click.version_option(__version__, prog_name="fumehood")
 @click.option("--agent", is_flag=True, help="Act with an agent's rights: submit and read, but never approve.")
 def fumehood(agent: bool) -> None:
@@ -29,7 +43,7 @@ def fumehood(agent: bool) -> None:
         os.environ[AGENT_VARIABLE] = "1"
 
 
-for module in (agents, checking, configuring, connections, dsh, fix, history, machine, rounds, tokens):
+for module in (agents, checking, configuring, connections, dsh, history, machine, rounds, tokens):
     for command in module.COMMANDS:
         fumehood.add_command(command)
 

@@ -5,8 +5,9 @@ import secrets
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
-from typing import Any, Self, Unpack
+from typing import TYPE_CHECKING, Any, Self, Unpack
 from urllib.parse import quote
 
 import msgspec
@@ -16,15 +17,18 @@ from fumehood_runner.errors import InvalidInput
 from fumehood_runner.home import find_home
 from fumehood_runner.names import AGENT_VARIABLE, CONFIG_NAMES
 from fumehood_runner.results import CheckKind, Diagnosis, Event, Job, KeptReply, Language, TestCase
+from fumehood_runner.retention.removed import Removed
 
 from .connection import Connection
 from .connections import Connections
-from .fixes import Fixes
 from .memory import FileRecords
 from .options import Options, PathLike
 from .requests import Requests, config_files, read_file
 from .rounds import Rounds
 from .tokens import Tokens
+
+if TYPE_CHECKING:
+    from .fixes import Fixes
 
 _LONG_POLL_SECONDS = 60
 _RESUME_SECONDS = 0.1
@@ -50,7 +54,6 @@ class Client:
         )
         self._requests = Requests(self._connection, self.home)
         self.rounds = Rounds(self._connection, self._requests, self.home)
-        self.fixes = Fixes(self._connection, self._requests)
         self.connections = Connections(self._connection)
         self.tokens = Tokens(self._connection)
 
@@ -59,6 +62,13 @@ class Client:
 
     def __exit__(self, *_: object) -> None:
         self._connection.close()
+
+    @cached_property
+    def fixes(self) -> "Fixes":
+        # Imported here, so that a check does not wait for it.
+        from .fixes import Fixes
+
+        return Fixes(self._connection, self._requests)
 
     @property
     def sent_bytes(self) -> int:
@@ -185,6 +195,10 @@ class Client:
         return msgspec.json.decode(
             self._connection.json("POST", "/doctor", self._requests.model()), type=list[Diagnosis]
         )
+
+    def gc(self, days: float | None = None) -> Removed:
+        """Remove what is older than `days`, or than the controller's keep settings allow."""
+        return msgspec.json.decode(self._connection.json("POST", "/gc", query={"days": days}), type=Removed)
 
     def models(self) -> list[str]:
         """The models that the provider offers."""

@@ -15,6 +15,7 @@ from fumehood_runner.controller import Controller
 from fumehood_runner.doctor import diagnose
 from fumehood_runner.errors import FumehoodError, InvalidInput
 from fumehood_runner.results import Diagnosis
+from fumehood_runner.retention.removed import Removed
 from fumehood_runner.settings import ModelChoice
 from fumehood_runner.snapshots.store import MissingContent
 from fumehood_runner.text import one_line
@@ -79,6 +80,11 @@ def create_app(controller: Controller, token: str, activity: Activity, *, privat
     def get_metrics() -> Response:
         """For Prometheus."""
         return Response(generate_latest(metrics.registry), media_type=CONTENT_TYPE_LATEST)
+
+    @app.post("/v1/gc", tags=["controller"])
+    def collect(days: Annotated[float | None, Query(ge=0, le=36500)] = None) -> Removed:
+        """Remove what is older than `days`, or than the keep settings allow. What is still needed stays."""
+        return controller.collector.collect(days, shrink=True)
 
     @app.post("/v1/drain", status_code=202, tags=["controller"])
     async def drain() -> None:

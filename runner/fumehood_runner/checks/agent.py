@@ -12,7 +12,7 @@ from ..ecosystems.discovery import projects_at
 from ..ecosystems.project import Setup, upwards
 from ..ecosystems.runtime import prepare
 from ..environments import Recipe
-from ..errors import FumehoodError, InvalidInput
+from ..errors import EngineError, FumehoodError, InvalidInput
 from ..jobs.request import AgentRequest
 from ..limits_text import ending_text
 from ..model import NO_MODEL
@@ -42,6 +42,9 @@ def _run(task: Task) -> Check:
     try:
         check = _code(task, asked, route) if asked.writes else _read(task, asked, route)
     except FumehoodError as error:
+        if isinstance(error, EngineError) and not route.usage.requests:
+            # Starting again costs nothing yet.
+            raise
         ended, output = failure_of(error)
         check = Check("agent", "error", str(error), ended, error=str(error), output=output)
     # Whatever went wrong, the tokens were spent.
@@ -67,9 +70,7 @@ def _code(task: Task, asked: AgentRequest, route: ModelRoute) -> Check:
     agent = ClaudeCode(
         asked.system, _prompt(task, asked), asked.answer_schema, task.progress.output, WRITING, f"{claude.path}/claude"
     )
-    # Only the task's own head is primed for, and a gate may follow this job.
-    unprimed = replace(task.head)
-    with replace(runtime, setup=runtime.setup + Setup((claude,))).open(task, unprimed) as started:
+    with replace(runtime, setup=runtime.setup + Setup((claude,))).open(task, task.head) as started:
         started.sandbox.put(_materials(asked))
         watch, notes = Watch(started.sandbox, task.head, task.base or task.head), started.notes
         task.progress.step(f"{asked.title}, with {route.usage.model}")

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Literal
 from weakref import WeakValueDictionary
 
 from ..cancellation import Cancellation
+from ..disk import require_room
 from ..errors import Busy, Conflict, FumehoodError, InvalidInput
 from ..git_source import project_name
 from ..model import NO_MODEL, CallerKeys, choose_model
@@ -59,6 +60,7 @@ class Fixes:
             return self.get(earlier)
         if len(self.store.running()) >= _MAX_RUNNING:
             raise Busy(f"{_MAX_RUNNING} runs are under way. Try again when one has ended.")
+        require_room(self._controller.home, self._controller.settings.limits)
         record = self._record(asked)
         run, controller = record.run, self._controller
         self._check_model(asked.model)

@@ -152,9 +152,7 @@ class Work:
         ]
 
     def snapshot(self, changes: Changes, parent: Snapshot) -> Snapshot:
-        return self.hold(self.controller.snapshots.add(changes, parent.id))
-
-    def hold(self, snapshot_id: str) -> Snapshot:
+        snapshot_id = self.controller.snapshots.add(changes, parent.id)
         if snapshot_id not in self.record.snapshots:
             with self.editing() as edit:
                 edit.record.snapshots.append(snapshot_id)
@@ -201,8 +199,13 @@ class Work:
                 complaint.append(f"An earlier answer to this was refused. Avoid its faults: {shorten(faults, 2000)}")
         raise Stop(f"The model's answer broke the stage's schema twice ({shorten(faults, 2000)}). Try again.", job.id)
 
-    def changes_of(self, job: Job) -> Changes:
-        return msgspec.json.decode(self.controller.artifact(job.id, CHANGES_ARTIFACT).read_bytes(), type=Changes)
+    def left_by(self, job: Job, before: Snapshot) -> Snapshot:
+        """The files after a coder's job."""
+        changes = msgspec.json.decode(self.controller.artifact(job.id, CHANGES_ARTIFACT).read_bytes(), type=Changes)
+        try:
+            return self.snapshot(changes, before)
+        except FumehoodError as error:
+            raise Stop(f"The coder's change cannot be kept: {error}", job.id) from None
 
     def _agent(
         self,

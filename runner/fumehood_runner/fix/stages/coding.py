@@ -69,7 +69,7 @@ class _Change:
         done = self.work.ask(Coded, f"coder, {name}", head=self.head, orders=[order], material=material, writes=files)
         said = {each.id: each for each in done.answer.tasks}
         gave_up = all(each.status == "failed" for each in said.values())
-        patch = None if gave_up else self.add(name, self.work.snapshot(self.work.changes_of(done.job), self.head))
+        patch = None if gave_up else self.add(name, self.work.left_by(done.job, self.head))
         for task in ids:
             # An agent with one task may call it what it likes.
             told = said.get(task) or (done.answer.tasks[0] if len(ids) == 1 else None)
