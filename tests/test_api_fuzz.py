@@ -20,7 +20,7 @@ def test_no_request_is_answered_with_5xx(new_hood, project, tmp_path):
         "--phases": "coverage,fuzzing",
         "--max-examples": "20",
         "--seed": "1",
-        # These would end the controller, remove its images, and have it call a model or a git host at a generated address.
+        # These would end the controller, remove its images, or have it call a host at a generated address.
         "--exclude-name-regex": "^(POST /v1/(drain|gc)|PUT /v1/settings/model|POST /v1/connections/.*/test)$",
     }
     command = [Path(sys.prefix, "bin/schemathesis"), "run", f"{read_address(hood.home)}/openapi.json"]
