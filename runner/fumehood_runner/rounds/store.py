@@ -60,6 +60,14 @@ class RoundStore:
         query = "SELECT id FROM rounds WHERE number < ? AND (? IS NULL OR workspace = ?) ORDER BY number DESC LIMIT ?"
         return [round_id for (round_id,) in self._database.rows(query, last, workspace, workspace, limit)]
 
+    def needed(self) -> tuple[set[str], set[str]]:
+        """The ids of the snapshots, and of the jobs, that stored rounds refer to."""
+        with self._writing:
+            sources = dict(self._database.rows("SELECT id, source FROM rounds"))
+            records = [self.get(round_id) for round_id in sources]
+        snapshots = {each for record in records for each in (record.request.base, record.request.head, record.head)}
+        return {*filter(None, snapshots), *sources.values()}, {record.job for record in records if record.job}
+
     def add(self, record: Record) -> None:
         with self._writing:
             row = record.id, record.request.workspace, self._sealed(record), record.request.head
