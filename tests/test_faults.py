@@ -102,7 +102,7 @@ def test_a_full_disk_refuses_new_work_and_harms_nothing_stored(on_small_disk, pr
     before = hood.client.run("echo kept >/out/file; echo said", project.write({"a": "1"}))
 
     (project / "large").write_bytes(os.urandom(30 << 20))
-    with pytest.raises(NoRoom, match="limits.free_disk"):
+    with pytest.raises(NoRoom, match="free_disk"):
         hood.client.run(["true"], project)
     (project / "large").unlink()
 

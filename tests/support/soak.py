@@ -46,11 +46,21 @@ _PYTHON_PROJECT = {
 # By name: the project, the edit, what is asked, and the verdict and summary of a run with no fault.
 _PLAIN = {
     "command passes": (_SHELL_PROJECT, {}, {"command": ["sleep", "0.2"]}, ("PASS", "exited with code 0")),
-    "command fails": (_SHELL_PROJECT, {}, {"command": ["sh", "-c", "seq 99999; exit 3"]}, ("FAIL", "exited with code 3")),
+    "command fails": (
+        _SHELL_PROJECT,
+        {},
+        {"command": ["sh", "-c", "seq 99999; exit 3"]},
+        ("FAIL", "exited with code 3"),
+    ),
     "tests pass": (_SHELL_PROJECT, {}, {"checks": ["test"]}, ("PASS", "1 passed")),
     "tests fail": (_SHELL_PROJECT, {"outcome": "<failure/>"}, {"checks": ["test"]}, ("FAIL", "1 failed")),
-    "API changes": (_SHELL_PROJECT, {"site/item.json": '{"price": 2}'}, {"checks": ["apidiff"]}, ("WARN", "1 of 1 endpoint changed")),
-}  # fmt: skip
+    "API changes": (
+        _SHELL_PROJECT,
+        {"site/item.json": '{"price": 2}'},
+        {"checks": ["apidiff"]},
+        ("WARN", "1 of 1 endpoint changed"),
+    ),
+}
 # These need images that take minutes to build on a new engine.
 _WITH_TOOLS = {
     "pytest passes": (_PYTHON_PROJECT, {}, {"checks": ["test"]}, ("PASS", "1 passed")),
@@ -144,7 +154,7 @@ class Soak:
     def _one(self, number):
         try:
             chance, client = random.Random(f"{self._seed} {number}"), self._hood.client
-            name, act = chance.choice(list(self._kinds)), chance.choice(["cancel", "drop", *["wait"] * 8])
+            name, act = chance.choice(list(self._kinds)), {3: "cancel", 7: "drop"}.get(number % 10, "wait")
             job = self._submit(name, f"job {number}")
             time.sleep(chance.random() * 0.6 * (act != "wait"))
             if act == "cancel":

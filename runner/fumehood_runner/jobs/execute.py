@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from ..checks import CHECKS
 from ..edits import find_edits
-from ..errors import EngineError, FumehoodError
+from ..errors import EngineError, FumehoodError, SandboxLost
 from ..notes import NoteText
 from ..policy import judge
 from ..results import Check, CheckKind, Job, Reporting
@@ -17,7 +17,7 @@ from ..threads import in_parallel
 
 _ATTEMPTS = 3
 _ENGINE_SECONDS = 30
-_POLL_SECONDS = 0.25
+_POLL_SECONDS = 0.5
 _GAP = "\n[…]\n"
 _NOT_COMPARED = NoteText(
     "not_compared",
@@ -72,21 +72,25 @@ def _run_check(kind: CheckKind, task: Task) -> Check:
 
 def _run_through_faults(kind: CheckKind, task: Task) -> Check:
     """A fault of the engine says nothing of the change, so the check starts again in new sandboxes."""
-    for _ in range(_ATTEMPTS - 1):
+    losses, deadline = 0, None
+    while True:
         try:
             return CHECKS[kind].run(task)
         except EngineError as fault:
-            task.progress.step(f"Starting again after a fault of the engine: {fault}")
-            if not _engine_returns(task):
+            # An engine that is restarting refuses many times over, and that is one fault.
+            if isinstance(fault, SandboxLost) or not deadline:
+                losses, deadline = losses + 1, time.monotonic() + _ENGINE_SECONDS
+                if losses == _ATTEMPTS:
+                    raise
+                task.progress.step(f"Starting again after a fault of the engine: {fault}")
+            if not _engine_answers(task, deadline):
                 raise
-    return CHECKS[kind].run(task)
 
 
-def _engine_returns(task: Task) -> bool:
-    deadline = time.monotonic() + _ENGINE_SECONDS
+def _engine_answers(task: Task, deadline: float) -> bool:
     while time.monotonic() < deadline:
-        task.progress.cancellation.check()
         time.sleep(_POLL_SECONDS)
+        task.progress.cancellation.check()
         with suppress(EngineError):
             task.services.engine.ping()
             return True
