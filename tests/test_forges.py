@@ -229,6 +229,9 @@ def test_a_source_is_fetched_and_a_change_pushed_on_top_of_it(connections, contr
         commit,
     )
 
+    with pytest.raises(InvalidInput, match="does not fit"):
+        pushed(source.head, {"module/inside": b"x"}, source.commit, "fix/no")
+
     # A local folder below the repository's root, on an older commit, with work that was never committed.
     local = store.add(dict.fromkeys(("a", "private"), "100644 " + store.blobs.add(b"1\n")))
     pushed(local, {"a": b"4\n"}, first, "fix/local", "app/")

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fumehood_runner.database import Database
-from fumehood_runner.errors import InvalidInput
+from fumehood_runner.errors import InvalidInput, TooLarge
 from fumehood_runner.fix.patches import PatchRefused, apply_patches, make_patch
 from fumehood_runner.settings import Limits
 from fumehood_runner.snapshots.blobs import BlobStore
@@ -96,6 +96,14 @@ def test_a_patch_works_however_it_was_saved_and_the_file_keeps_its_line_ends(sto
     assert patched(store, {"n": before}, saved) == {"n": after}
 
 
+def test_what_diff_makes_of_two_folders_is_applied(store, tmp_path):
+    sides = {"old": {"n": NUMBERS, "d/gone": "x\n"}, "new": {"n": NUMBERS + "31\n", "d/made": "y\n"}}
+    for name, files in sides.items():
+        Project(tmp_path / name).write(files)
+    patch = subprocess.run(["diff", "-ruN", *sides], cwd=tmp_path, capture_output=True).stdout
+    assert patched(store, sides["old"], patch) == sides["new"]
+
+
 def test_a_hunk_that_moved_goes_to_the_nearest_match(store):
     text = "5\n6\n7\n" + "x\n" * 20 + "5\n6\n7\n"
     assert patched(store, {"n": text}, PLAIN.replace("-5,", "-18,"))["n"].endswith("x\n5\nsix\n7\n")
@@ -109,6 +117,13 @@ def test_a_batch_applies_in_order_or_not_at_all(store):
     with pytest.raises(PatchRefused, match=r"3\.diff does not apply.* n: hunk 2 \(@@ -20,2 \+20,2 @@\) does not match"):
         patched(store, {"n": NUMBERS}, NEW.format("new"), PLAIN, second + "@@ -20,2 +20,2 @@\n-no\n+yes\n 21\n")
     assert store._database.value("SELECT count(*) FROM snapshots") == count
+
+
+def test_a_file_of_very_many_lines_travels_as_binary(store):
+    base, head = (stored(store, {"n": NUMBERS + "\n" * count}) for count in (2_100_000, 2_100_001))
+    assert apply_patches(store, base, {"own": make_patch(base, head)}).id == head.id
+    with pytest.raises(TooLarge, match="2,000,000 lines"):
+        apply_patches(store, base, {"text": PLAIN.encode()})
 
 
 def binary(kind, size, data):

@@ -10,11 +10,14 @@ import re
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 
-from ..errors import InvalidInput
+from ..errors import InvalidInput, TooLarge
 from ..snapshots.tree import EXECUTABLE, FILE, LINK, check_path
 from ..text import one_line
 
+# Each line takes about a hundred bytes of memory.
+MAX_LINES = 2_000_000
 _HUNK = re.compile(rb"@@ -(\d{1,9})(?:,(\d{1,9}))? \+\d{1,9}(?:,(\d{1,9}))? @@")
 _HEADER = re.compile(
     rb"(old mode|new mode|new file mode|deleted file mode|(?:rename|copy) (?:from|to)|(?:dis)?similarity index|index) "
@@ -23,6 +26,8 @@ _QUOTED = re.compile(rb'"((?:[^"\\]|\\[abfnrtv"\\]|\\[0-3][0-7]{2})*)"')
 _BINARY = re.compile(rb"(literal|delta) (\d{1,12})\n")
 _MAKE_IT = "Make the patch with `git diff --binary`."
 _NOWHERE = b"/dev/null"
+# The date that `diff -N` gives a missing file, in any time zone.
+_NEVER = (b"1970-01-01 ", b"1969-12-31 ")
 
 
 @dataclass(frozen=True)
@@ -56,7 +61,13 @@ class FilePatch:
 
 def split_lines(content: bytes) -> list[bytes]:
     """With their endings. A lone carriage return ends no line."""
+    check_lines(content)
     return re.findall(rb"[^\n]*\n|[^\n]+", content)
+
+
+def check_lines(content: bytes) -> None:
+    if content.count(b"\n") > MAX_LINES:
+        raise TooLarge(f"A patch, and a file that it edits, may have {MAX_LINES:,} lines. Leave generated files out.")
 
 
 def read_patch(patch: bytes) -> list[FilePatch]:
@@ -115,7 +126,9 @@ class _Reader:
         return file
 
     def _described(self, title: bytes, headers: dict[str, bytes]) -> FilePatch:
-        names = [self._take()[4:].partition(b"\t")[0] for _ in range(2)] if self._at_names() else None
+        sides = [self._take()[4:].partition(b"\t") for _ in range(2)] if self._at_names() else []
+        names = [name for name, _, _ in sides]
+        absent = [name == _NOWHERE or stamp.startswith(_NEVER) for name, _, stamp in sides] or [False, False]
         verb = "copy" if "copy from" in headers else "rename"
         if f"{verb} from" in headers and f"{verb} to" in headers:
             old, new = _path(headers[f"{verb} from"]), _path(headers[f"{verb} to"])
@@ -123,9 +136,8 @@ class _Reader:
             # Without a rename, the title holds one name twice.
             halves = [title[: len(title) // 2], title[len(title) // 2 + 1 :]]
             old = new = _one_path(*halves if halves[0] == halves[1] and title else names or halves)
-        made = "new file mode" in headers or (names and names[0] == _NOWHERE)
-        removed = "deleted file mode" in headers or (names and names[1] == _NOWHERE)
-        mode = headers.get("new mode", headers.get("new file mode", b"")).decode(errors="replace")
+        made, removed = "new file mode" in headers or absent[0], "deleted file mode" in headers or absent[1]
+        mode = headers.get("new mode", headers.get("new file mode", b"")).decode(errors="replace").strip()
         if mode not in ("", FILE, EXECUTABLE, LINK) or headers.get("index", b"").endswith(b" 160000"):
             raise InvalidInput(f"{one_line(new, 200)} is a submodule, or has no mode that git knows. Leave it out.")
         blob = headers.get("index", b"").partition(b"..")[0].decode(errors="replace")
@@ -218,8 +230,8 @@ def _apply_delta(delta: Iterator[int], before: bytes, most: int) -> bytes:
             offset, length = int.from_bytes(fields[:4], "little"), int.from_bytes(fields[4:], "little")
             result += before[offset : offset + (length or 0x10000)]
         else:
-            result += bytes([next(delta) for _ in range(command)])
-        if len(result) > size:
+            result += bytes(islice(delta, command))
+        if len(result) > size or not command:
             break
     if len(result) != size:
         raise ValueError("wrong size")

@@ -14,7 +14,7 @@ from ..snapshots.store import Snapshot, SnapshotStore
 from ..snapshots.tree import FILE, LINK, Changes, blob_of, mode_of
 from ..source_diff import changed_files, patch_body
 from ..text import one_line, size_text
-from .patch_reader import FilePatch, Hunk, inflate, read_patch, split_lines
+from .patch_reader import MAX_LINES, FilePatch, Hunk, check_lines, inflate, read_patch, split_lines
 
 MAX_BYTES = 128 << 20
 _CONTEXT_LINES = 3
@@ -44,7 +44,8 @@ def make_patch(base: Snapshot, head: Snapshot) -> bytes:
             pieces += *_file_patch(head.blobs, path, old, None), *_file_patch(head.blobs, path, None, new)
         else:
             pieces += _file_patch(head.blobs, path, old, new)
-    return b"".join(pieces)
+    check_lines(patch := b"".join(pieces))
+    return patch
 
 
 def apply_patches(store: SnapshotStore, base: Snapshot, patches: Mapping[str, bytes]) -> Snapshot:
@@ -73,7 +74,7 @@ def _file_patch(blobs: BlobStore, path: str, old: str | None, new: str | None) -
     same_mode = f" {mode_of(old)}" if old and new and mode_of(old) == mode_of(new) else ""
     yield f"index {ids[0]}..{ids[1]}{same_mode}\n".encode()
     before, after = (b"" if blob == _NO_BLOB else blobs.read(blob) for blob in ids)
-    binary = b"\0" in before or b"\0" in after
+    binary = any(b"\0" in side or side.count(b"\n") > MAX_LINES for side in (before, after))
     if (body := patch_body(before, after, _CONTEXT_LINES, binary=binary)) and not binary:
         for mark, side, entry in ((b"---", "a", old), (b"+++", "b", new)):
             name = _quoted(f"{side}/{path}") if entry else b"/dev/null"
@@ -149,7 +150,7 @@ class _Draft:
     def _spend(self, content: bytes) -> bytes:
         self._room -= len(content)
         if self._room < 0:
-            raise TooLarge(f"the patched files hold over {size_text(MAX_BYTES)}.")
+            raise TooLarge(f"The patched files hold over {size_text(MAX_BYTES)}. Leave build output and data out.")
         return content
 
 
