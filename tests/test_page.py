@@ -154,13 +154,14 @@ def at_gate(page, stage):
     return page.locator("section", has=page.get_by_role("heading", name=re.compile(f"{stage} .* waits for a decision")))
 
 
-def test_a_person_rejects_approves_hands_back_and_publishes(hood, new_project, listen, page, script_model):
+def test_a_person_rejects_approves_hands_back_and_publishes(hood, new_project, listen, page, script_model, request):
     model, fixes, project = FixingModel(script_model), hood.client.fixes, new_project().commit(SHOP)
     plans = iter([HOSTILE, "The second plan", "The third plan"])
     model.script["P5"] = lambda prompt: [answer(tasks=[task("T1", "pricing.py", title=next(plans))])]
     forge = GitHub(listen, project)
     forge.connect(hood.client)
     run = fixes.start(forge.add_issue(1, HOSTILE, ISSUE), coder="session")
+    request.addfinalizer(lambda: (fixes.delete(run.id), hood.client.connections.remove("github")))
     page.goto(hood.client.link("fixes", sign_in=True))
     page.locator(f'a[href$="{run.id}"]').click()
     expect(at_gate(page, "P5")).to_contain_text(HOSTILE)
@@ -207,7 +208,6 @@ def test_a_person_rejects_approves_hands_back_and_publishes(hood, new_project, l
         tab(page, name)
         expect(page.locator("section").last).to_contain_text(text)
         assert shows_as_text(page, 0)
-    hood.client.connections.remove("github")
 
 
 def test_a_connection_a_project_and_a_stage_are_set_and_a_run_started(new_hood, project, listen, page, script_model):

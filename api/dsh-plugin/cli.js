@@ -32,7 +32,7 @@ export class Cli {
   }
 
   /** What the command prints. A FAIL is a result; anything that gives none is thrown. */
-  async text(words, { signal, withModel = false, asPerson = false } = {}) {
+  async text(words, { signal, input, withModel = false, asPerson = false } = {}) {
     const [program, ...first] = this.command
     const all = [...first, ...(asPerson ? [] : ['--agent']), ...words]
     if (all.some((word) => word.includes('\0'))) throw this.failure('An argument holds a NUL character.')
@@ -40,7 +40,9 @@ export class Cli {
     const { error, stdout, stderr } = await new Promise((resolve) => {
       const options = { env, signal, cwd: OWN_FOLDER, maxBuffer: MAX_OUTPUT, windowsHide: true }
       try {
-        execFile(program, all, options, (error, stdout, stderr) => resolve({ error, stdout, stderr }))
+        const child = execFile(program, all, options, (error, stdout, stderr) => resolve({ error, stdout, stderr }))
+        // A command that ends before it has read its input says why itself.
+        child.stdin.on('error', () => {}).end(input)
       } catch (error) {
         resolve({ error, stdout: '', stderr: '' })
       }

@@ -51,7 +51,7 @@ export function registerCommands(commands, { checks, fixes }, sessions, say) {
   )
   const issue = say('link | file | text', '链接 | 文件 | 描述')
   add('fix', say('Take an issue to a pull request', '从 Issue 到 PR'), issue, ({ work, input, signal }) => {
-    if (!input) throw new NotChecked(say('Give a link, a file or the text of an issue.', '请给出 Issue 的链接、文件或描述。'))
+    if (!input) throw new NotChecked(say('Give a link, a file or some text.', '请给出链接、文件或描述。'))
     return fixes.start(work, { issue: input, wait: 0 }, signal)
   })
   add('fix-status', say('Show a run', '查看运行'), '[ID]', ({ work, input, signal }) =>

@@ -1,7 +1,5 @@
 // Runs of `fumehood fix`, as the tools and the commands share them. Each gives `{ text }`. Only a person passes a gate.
 
-import { mkdtemp, rm, writeFile } from 'node:fs/promises'
-import { tmpdir } from 'node:os'
 import path from 'node:path'
 
 import { NotChecked } from './cli.js'
@@ -21,10 +19,9 @@ export class Fixes {
   async start(work, { issue, git, wait, ...chosen }, signal) {
     const given = Object.entries({ ...(git ? { git } : { root: work.root }), ...chosen, lang: this.language })
     const words = ['fix', 'start', '--detach', '--json', ...given.map(([name, value]) => `--${name}=${value}`), '--']
-    const begin = (named) => this.cli.json([...words, named], { signal, withModel: true }).catch(plainly)
     const text = issue.trim()
     const named = LINK.test(text) ? text : DOCUMENT.test(text) && path.resolve(work.root, text)
-    const run = await (named ? begin(named) : asFile(text, begin))
+    const run = await this.cli.json([...words, named || '-'], { signal, input: text, withModel: true }).catch(plainly)
     return this.status(work, { run_id: run.id, wait }, signal)
   }
 
@@ -41,9 +38,8 @@ export class Fixes {
   }
 
   async handBack(work, { run_id, patch, summary = '' }, signal) {
-    const words = ['fix', 'hand-back', '--detach', '--json', `--root=${work.root}`, `--summary=${summary}`, '--', run_id]
-    const send = (...files) => this.cli.json([...words, ...files], { signal }).catch(plainly)
-    await (patch ? asFile(patch, send) : send())
+    const words = ['fix', 'hand-back', '--detach', '--json', `--root=${work.root}`, `--summary=${summary}`]
+    await this.cli.json([...words, '--', run_id, ...(patch ? ['-'] : [])], { signal, input: patch }).catch(plainly)
     return this.status(work, { run_id }, signal)
   }
 
@@ -59,15 +55,4 @@ export class Fixes {
 /** No check was asked for, so the cause is all that there is to say. */
 function plainly(error) {
   throw error instanceof NotChecked ? new NotChecked(error.cause) : error
-}
-
-/** Outside the workspace, so that the file is no part of any change. */
-async function asFile(text, use) {
-  const folder = await mkdtemp(path.join(tmpdir(), 'fumehood-'))
-  try {
-    await writeFile(path.join(folder, 'text'), text)
-    return await use(path.join(folder, 'text'))
-  } finally {
-    await rm(folder, { recursive: true, force: true })
-  }
 }

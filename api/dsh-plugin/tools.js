@@ -81,7 +81,11 @@ const TOOLS = {
     description:
       'Give a run its change, to be tested and reviewed. Without a patch, the change is all in which the workspace ' +
       "now differs from the run's source.",
-    properties: { run_id: RUN, patch: text("A unified diff against the run's source."), summary: text('What you did.') },
+    properties: {
+      run_id: RUN,
+      patch: text("A unified diff against the run's source."),
+      summary: text('What you did.'),
+    },
     required: ['run_id'],
     run: ({ fixes }, ...given) => fixes.handBack(...given),
   },

@@ -2,7 +2,7 @@
 import { badge, el, empty, folded, say } from "./dom.js";
 
 const VERDICTS = { PASS: "good", WARN: "warn", FAIL: "bad" };
-const LINE_KINDS = { "+": "added", "-": "removed", "@": "faint" };
+const LINE_KINDS = { "+": "added", "-": "removed", "@": "faint", d: "file" };
 const OPEN_FILES = 10;
 
 export const isDone = (job) => job.state === "finished" || job.state === "cancelled";

@@ -19,6 +19,8 @@ function earlierStages(run, { title }) {
 
 async function gate(run, view) {
   const { stage, digest } = run.gate;
+  // The task package went into the stage, and is no part of what it made.
+  const { given = [], made = [] } = Object.groupBy(stageOf(run, stage).artifacts, ({ name }) => (name.endsWith("/session-task.md") ? "given" : "made"));
   const comment = el("textarea", { rows: 2, required: true, maxLength: 10_000 });
   const from = choice(earlierStages(run, view), stage);
   const decision = form(
@@ -34,7 +36,8 @@ async function gate(run, view) {
   return el(
     "section.card.attention",
     el("h2", say(`${view.title(stage)} waits for a decision`, `${view.title(stage)} 待复核`)),
-    await openArtifacts(run, stageOf(run, stage).artifacts),
+    given.map((file) => foldedArtifact(run, file)),
+    await openArtifacts(run, made),
     run.head && stage !== "P6" && el("p", link(`fixes/${run.id}/change`, say("See the change itself", "查看变更本身"))),
     warning(run.gate.warning),
     me.may("approve") ? decision : el("p.faint", say("Your token cannot decide. Sign in with one that has the scope approve.", "当前令牌无权复核。请用具有 approve 权限的令牌登录。")),
