@@ -21,12 +21,14 @@ from fumehood_runner.engines.docker_engine import pack
 from fumehood_runner.engines.podman import check_podman
 from fumehood_runner.errors import EngineError
 from fumehood_runner.settings import Settings
+from support.cluster import PROCESSES
 from support.engines import Podman, RemoteEngine, SpareEngine, make_certificate
 from support.hood import engine, eventually
+from support.marks import on_both_engines
 from support.programs import from_conda_forge, run
 
 ROOT = Path(__file__).parents[1]
-LIMITS = {"memory": "128MiB", "processes": 64, "disk": "16MiB", "cpus": 0.5, "primed": 0}
+LIMITS = {"memory": "128MiB", "processes": PROCESSES, "disk": "16MiB", "cpus": 0.5, "primed": 0}
 
 INSPECT = r"""
 id -un; grep -E '^(CapBnd|NoNewPrivs|Seccomp):' /proc/self/status; ulimit -c
@@ -34,14 +36,14 @@ cat /sys/fs/cgroup/cpu.max /sys/fs/cgroup/cpu/cpu.cfs_quota_us 2>/dev/null | cut
 for each in / /run /run/lock /var/tmp /etc /input /dev /dev/shm /tmp /out /workspace; do
     (: >$each/new) 2>/dev/null && echo "$each $(df --output=size -BM $each | tail -1 | tr -d ' ')"
 done
-tail -n+2 /proc/net/route; ls -A /run/secrets 2>/dev/null; env | grep -i '_proxy=.'
+ls -A /run/secrets 2>/dev/null; env | grep -i '_proxy=.'
 (exec </proc/1/fd/0) 2>/dev/null && echo opened the supervisor
 getent hosts "$(hostname)" >/dev/null && cp /bin/echo /tmp && /tmp/echo ran; cat 说明.txt
 """
 INSPECTED = """sandbox CapBnd: 0000000000000000 NoNewPrivs: 1 Seccomp: 2 0 50000
 /dev/shm 256M /tmp 16M /out 16M /workspace 16M ran 你好"""
 RUNAWAYS = {
-    "too_many_processes": "python3 -c 'import os, time\nfor _ in range(200): os.fork() or time.sleep(600)'",
+    "too_many_processes": "for _ in $(seq 200); do sleep 600 & done",
     "out_of_memory": "python3 -c 'x = [b\"x\" * 2**20 for _ in range(999)]'",
     "out_of_disk": "cat /dev/zero >big",
     "timeout": "trap '' TERM; sleep 600",
@@ -62,7 +64,7 @@ def started(kind):
         yield spare
 
 
-def assert_the_usual_results(client, new_project, listener):
+def assert_the_usual_results(client, new_project, listener, *, has_routes=False):
     """Every protection, every cap, the broker, a stored install, a user's image, a service and bulk data."""
     plain = new_project().write({"说明.txt": "你好"})
     big = os.urandom(3 << 20)
@@ -75,7 +77,8 @@ def assert_the_usual_results(client, new_project, listener):
 
     with ThreadPoolExecutor(2) as pool:
         assert list(pool.map(ended, RUNAWAYS.values())) == list(RUNAWAYS)
-    assert client.run(INSPECT, plain).checks[0].output.split() == INSPECTED.split()
+    routes = "" if has_routes else "tail -n+2 /proc/net/route"
+    assert client.run(INSPECT + routes, plain).checks[0].output.split() == INSPECTED.split()
     job = client.run(fetch, installing)
     assert (job.checks[0].output, job.checks[0].exit_code) == ("fetched\nserved\n", 7), job.checks[0].output
     assert (client.artifact(job.id, "big") == big, listener.paths) == (True, ["/file"])
@@ -93,8 +96,9 @@ def settings(hood, project, listener):
     return {"limits": dict(LIMITS), "network": {"allow": [listener.url], "registries": []}}
 
 
-def test_the_local_engine_gives_the_usual_results(new_hood, new_project, listener, settings):
-    assert_the_usual_results(new_hood(**settings).client, new_project, listener)
+@on_both_engines
+def test_each_engine_gives_the_usual_results(cluster, new_hood, new_project, listener, settings):
+    assert_the_usual_results(new_hood(**settings).client, new_project, listener, has_routes=bool(cluster))
 
 
 def test_an_engine_on_another_host(new_hood, new_project, listen, listener, settings, monkeypatch, tmp_path):

@@ -9,6 +9,7 @@ from fumehood_runner.engines.isolation import check_engine
 from fumehood_runner.errors import EngineError
 from fumehood_runner.settings import Settings
 from support.hood import engine
+from support.marks import on_both_engines
 
 # Prints a word for each protection that is missing.
 PROBE = r"""
@@ -26,8 +27,9 @@ def running(hood, project):
     return job, [engine().inspect_container(each["Id"]) for each in hood.containers()]
 
 
-def test_a_job_has_no_privileges(hood, project):
-    assert hood.client.run(PROBE, project).checks[0].output == ""
+@on_both_engines
+def test_a_job_has_no_privileges(usual, project):
+    assert usual.client.run(PROBE, project).checks[0].output == ""
     # The control: the same image with the engine's protections off.
     image = engine().images(filters={"reference": "fumehood.invalid/base"})[0]["Id"]
     loose = engine().create_host_config(security_opt=["seccomp=unconfined"], network_mode="none")
@@ -65,6 +67,7 @@ def test_a_job_cannot_reach_the_host(hood, project, listen, tmp_path):
     assert subprocess.run(["sh", "-c", script], capture_output=True).stdout == b"reachedon the host"
 
 
+@on_both_engines
 def test_the_broker_is_shut_while_the_change_runs(new_hood, project, listen):
     listener = listen({"/file": b"fetched"})
     hood = new_hood(network={"allow": [listener.url], "registries": []})
@@ -74,6 +77,7 @@ def test_the_broker_is_shut_while_the_change_runs(new_hood, project, listen):
     assert (check.output, check.exit_code, listener.paths) == ("fetched", 7, ["/file"])
 
 
+@on_both_engines
 def test_the_callers_and_the_controllers_variables_stay_out(new_hood, project):
     hood = new_hood()
     look = "env; cat /proc/*/environ"
@@ -83,23 +87,25 @@ def test_the_callers_and_the_controllers_variables_stay_out(new_hood, project):
     assert (hood.home / "token").read_text().strip() not in done.stdout
 
 
-def test_nothing_that_a_job_wrote_reaches_the_next_or_the_user(hood, project):
+@on_both_engines
+def test_nothing_that_a_job_wrote_reaches_the_next_or_the_user(usual, project):
     project.write({"a": "mine"})
     places = "/workspace/a /tmp/a $HOME/a /dev/shm/a"
     look = f"grep -l theirs {places} 2>/dev/null | wc -l"
-    first = hood.client.run(f"for place in {places}; do echo theirs >$place; done; {look}", project)
+    first = usual.client.run(f"for place in {places}; do echo theirs >$place; done; {look}", project)
     assert first.checks[0].output == "4\n"
-    assert hood.client.run(look, project).checks[0].output == "0\n"
+    assert usual.client.run(look, project).checks[0].output == "0\n"
     assert (project / "a").read_text() == "mine"
 
 
-def test_a_job_cannot_touch_its_supervisor_or_its_own_scripts(hood, project):
+@on_both_engines
+def test_a_job_cannot_touch_its_supervisor_or_its_own_scripts(usual, project):
     script = """
         for path in /proc/1/fd/0 /proc/1/mem /proc/$$/mem; do (exec <$path) 2>/dev/null && echo opened ${path##*/}; done
         for path in /input/x /input/.steps/1 /tmp/x; do (: >>$path) 2>/dev/null && echo wrote $path; done
         kill -9 1; kill -STOP 1; exit 7
     """
-    check = hood.client.run(script, project).checks[0]
+    check = usual.client.run(script, project).checks[0]
     assert "opened 0" not in check.output
     assert check.output.count("opened mem") <= 1
     assert [line for line in check.output.splitlines() if "wrote" in line] == ["wrote /tmp/x"]

@@ -7,17 +7,17 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from fumehood_runner.errors import EngineError
+from support.cluster import PROCESSES
 from support.engines import SpareEngine, silent_engine
-from support.hood import Hood, eventually
+from support.hood import eventually
+from support.marks import on_both_engines
 
 WAIT = ["sh", "-c", "echo ready; sleep 600"]
 
 
-@pytest.fixture(scope="module")
-def small(tmp_path_factory):
-    hood = Hood(tmp_path_factory.mktemp("small"), limits={"memory": "128MiB", "processes": 64, "disk": "16MiB"})
-    yield hood
-    hood.close()
+@pytest.fixture
+def small(shared_hoods, cluster):
+    return shared_hoods(cluster, memory="128MiB", processes=PROCESSES, disk="16MiB")
 
 
 def is_clean(hood):
@@ -36,6 +36,7 @@ def is_clean(hood):
     ],
     ids=["ignores SIGTERM", "forks without end", "fills memory", "fills the workspace", "fills /tmp", "fills /out"],
 )
+@on_both_engines
 def test_a_runaway_ends_with_its_true_cause_and_harms_no_other_job(small, project, script, ended, setting):
     neighbour = small.client.submit(project, command=["sh", "-c", "sleep 1; echo x >f; cat f"])
     job = small.client.run(script, project, timeout=3 if "sleep" in script else 120)
@@ -49,16 +50,19 @@ def test_a_runaway_ends_with_its_true_cause_and_harms_no_other_job(small, projec
     ("script", "exit_code"),
     [("exit 137", 137), ("kill -9 $$", 137), ("sleep 600 & exit 0", 0), ("kill -9 -1; kill -9 $$", 137), ("nope", 127)],
 )
-def test_an_exit_is_an_exit(hood, project, script, exit_code):
-    check = hood.client.run(script, project).checks[0]
+@on_both_engines
+def test_an_exit_is_an_exit(usual, project, script, exit_code):
+    check = usual.client.run(script, project).checks[0]
     assert (check.ended, check.exit_code) == ("exited", exit_code)
 
 
+@on_both_engines
 def test_a_project_that_does_not_fit_names_the_limit(small, project):
     job = small.client.run(["true"], project.write({"big": os.urandom(20 << 20)}))
     assert (job.verdict, "limits.disk" in job.checks[0].error) == ("FAIL", True)
 
 
+@on_both_engines
 def test_cancel_ends_running_and_queued_jobs(new_hood, project):
     hood = new_hood(concurrency=1, limits={"queue": 1})
     first, second = (hood.client.submit(project, command=WAIT) for _ in range(2))
@@ -89,6 +93,7 @@ def test_cancel_at_the_deadline_gives_one_final_state(new_hood, project):
         assert hood.client.job(job.id) == job
 
 
+@on_both_engines
 def test_accepted_jobs_survive_kill_9(new_hood, project):
     hood = new_hood(concurrency=1)
     first = hood.client.submit(project, command=["sh", "-c", "echo ready; sleep 2; echo done"])
@@ -112,14 +117,17 @@ def test_a_job_that_keeps_killing_the_controller_is_given_up(new_hood, project):
 
 
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGSTOP], ids=["dies", "hangs"])
+@on_both_engines
 def test_containers_end_by_themselves_if_the_controller_never_returns(new_hood, project, how):
     hood = new_hood()
     hood.wait_for_output(hood.client.submit(project, command=WAIT), "ready")
-    assert (len(hood.containers()), len(hood.volumes())) == (2, 4)
+    assert len(hood.running_containers()) >= 2
     os.kill(hood.pid, how)
-    eventually(lambda: is_clean(hood))
+    # A cluster keeps the record of a pod that has ended.
+    eventually(lambda: not hood.running_containers() and (hood.cluster or is_clean(hood)))
 
 
+@on_both_engines
 def test_sigterm_puts_running_jobs_back_in_the_queue(new_hood, project):
     hood = new_hood()
     job = hood.client.submit(project, command=["sh", "-c", "echo ready; sleep 3"])

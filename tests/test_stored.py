@@ -14,6 +14,7 @@ from fumehood_runner.settings import Settings
 from fumehood_runner.snapshots.blobs import BlobStore
 from support.engines import SpareEngine
 from support.hood import eventually
+from support.marks import on_both_engines
 
 QUIET = Progress(lambda event: None)
 
@@ -24,6 +25,7 @@ def services_in(hood):
     return Services(engine, settings, database, BlobStore(database, hood.home / "blobs"))
 
 
+@on_both_engines
 def test_an_environment_goes_once_it_is_forgotten_or_replaced_and_no_job_holds_it(new_hood):
     services = services_in(hood := new_hood())
     environments, has = services.environments, services.engine.has_volume
@@ -48,6 +50,7 @@ def test_an_environment_goes_once_it_is_forgotten_or_replaced_and_no_job_holds_i
     services.database.rows("INSERT INTO cache VALUES ('environments', 'old', ?)", released)
     assert [(each.volume, size) for each, size in environments.stored().values()] == [("fumehood-old", 0)]
     assert hood.volumes() == []
+    services.sandboxes.close(15)
 
 
 def test_only_fumehoods_own_images_are_listed_and_none_in_use_is_removed(hood, project):

@@ -27,7 +27,8 @@ from .programs import from_conda_forge, from_debian, run
 
 DEPLOY = Path(__file__).parents[2] / "deploy"
 NAMESPACE = "fumehood-sandboxes"
-PROCESSES = 512
+PROCESSES = 128
+NODE_ADDRESS = "10.77.0.1"
 _REPOSITORY = "fumehood/sandboxes"
 
 
@@ -135,6 +136,16 @@ class Cluster:
         self._restart("containerd")
         eventually(lambda: self.inside("ctr --address containerd.sock version >/dev/null 2>&1 && echo up; true"))
 
+    @contextmanager
+    def listening_on_node(self):
+        """Gives a port of NODE_ADDRESS that accepts connections."""
+        port = 20000 + secrets.randbelow(10000)
+        process = self.inside(f"socat TCP-LISTEN:{port},fork /dev/null >/dev/null 2>&1 & echo $!")
+        try:
+            yield port
+        finally:
+            self.inside(f"kill {process}")
+
     def inside(self, script):
         """Run a script on the node."""
         node = f"/proc/{self._node_process}/ns"
@@ -209,7 +220,7 @@ class Cluster:
             "CGROUP": self.folder.name,
             "API_PORT": str(ports["api"]),
             "IMAGES_PORT": str(ports["registry"]),
-            "NODE_ADDRESS": "10.77.0.1",
+            "NODE_ADDRESS": NODE_ADDRESS,
             "PYTHON": sys.executable,
         }
         (wanted := self.folder / "wanted").touch()

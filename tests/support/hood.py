@@ -104,6 +104,16 @@ class Hood:
         with closing(sqlite3.connect(self.home / "fumehood.db")) as database:
             return database.execute("SELECT id FROM controller").fetchone()[0]
 
+    def forget_environments(self):
+        with closing(sqlite3.connect(self.home / "fumehood.db")) as database, database:
+            database.execute("DELETE FROM cache WHERE kind = 'environments'")
+
+    def running_containers(self):
+        if self.cluster:
+            statuses = (each for pod in self.pods(listeners=True) for each in pod["status"]["containerStatuses"])
+            return [each for each in statuses if "running" in each["state"]]
+        return engine().containers(filters=self._mine())
+
     def pods(self, **options):
         return self.cluster.pods(self.id, **options)
 
