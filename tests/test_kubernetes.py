@@ -104,9 +104,7 @@ def test_no_job_runs_before_its_pod_is_sealed_and_an_unsealed_cluster_is_refused
     [listener] = hood.pods(listeners=True)
     with cluster.listening_on_node() as port:
         targets = [(listener["status"]["podIP"], 7808), (NODE_ADDRESS, port)]
-        code = (
-            f"from socket import *; setdefaulttimeout(1)\nfor to in {targets}: print(not socket().connect_ex(to))"
-        )
+        code = f"from socket import *; setdefaulttimeout(1)\nfor to in {targets}: print(not socket().connect_ex(to))"
         command = ["python3", "-c", code]
 
         # A plugin that is slow to enforce the policy on a new pod.
