@@ -1,6 +1,7 @@
 """Any request from a sandbox gets a reply, and only what a gate allows goes on. Nothing here leaves the process."""
 
 import json
+import re
 import socket
 from contextlib import suppress
 from http.client import HTTPResponse
@@ -119,7 +120,7 @@ REQUESTS = st.builds(
         lambda origin, top, parts: "/".join([origin, top, *parts]),
         ORIGINS,
         st.sampled_from(["open", "git"]) | PARTS,
-        st.lists(PARTS, max_size=3),
+        st.just(["git-upload-pack"]) | st.lists(PARTS, max_size=3),
     ),
     st.lists(HEADERS, max_size=2),
     st.sampled_from([b"", b"", b"upload"]),
@@ -131,6 +132,14 @@ REQUESTS = st.builds(
 def test_only_downloads_below_a_route_go_on(request):
     status, _, _, sent = download(request)
     assert status in (200, 403) and bool(sent) == (status == 200)
+    # A package's file is fetched from the registry whatever host a lock file names.
+    assert not sent or b".tgz" in request or re.match(rb"(?i)\w+ http://(a:b@|.*\\@)?files.invalid(:80)?/", request)
+
+
+@examples(200)
+@given(st.lists(PARTS, min_size=1, max_size=3).map("/".join))
+def test_no_path_leads_out_of_a_route(path):
+    assert download(request_of("GET", f"http://files.invalid/open/{path}/closed"))[0] in (200, 403)
 
 
 SAMPLES = [

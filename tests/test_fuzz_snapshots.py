@@ -38,7 +38,12 @@ PLAIN_PARTS = st.sampled_from(["a", "b", "kept", "中 文"])
 ODD_PARTS = TEXT | st.sampled_from([".git", ".GIT", "C:", "node_modules", "x" * 256])
 PLAIN_PATHS = st.lists(PLAIN_PARTS, min_size=1, max_size=3).map("/".join)
 PATHS = st.lists(st.one_of(PLAIN_PARTS, PLAIN_PARTS, ODD_PARTS), min_size=1, max_size=3).map("/".join)
-FILES = {"top/a.txt": b"first", "top/中/" + "long" * 30: b"second" * 20, "top/empty": b""}
+# Few names, so that a path is often a file, a link and a folder in turn.
+CROWDED_PATHS = st.sampled_from(["a", "a/kept", "a/b", "a/b/kept"])
+CHANGES = st.one_of(
+    st.dictionaries(paths, st.none() | ENTRIES, min_size=1, max_size=3) for paths in (CROWDED_PATHS, PATHS)
+)
+FILES = {"top/a.txt": b"first", "top/中/" + "long" * 30: str(list(range(300))).encode(), "top/empty": b""}
 
 
 @pytest.fixture(scope="module")
@@ -61,7 +66,7 @@ def assert_fit(snapshot):
 
 
 @examples(100)
-@given(st.lists(st.dictionaries(PLAIN_PATHS | PATHS, st.none() | ENTRIES, max_size=4), min_size=1, max_size=6))
+@given(st.lists(CHANGES, min_size=2, max_size=8))
 def test_a_run_of_manifests_is_stored_exactly_and_written_inside_its_root(store, manifests):
     # Enough files that a change is stored as a change.
     parent = store.add(tree := {f"filler{number}": f"100644 {pygit2.hash(b'')}" for number in range(12)})
@@ -200,7 +205,7 @@ def with_true_checksums(content):
     )
 
 
-@examples(250)
+@examples(800)
 @given(KINDS.flatmap(lambda kind: st.tuples(st.just(kind), damaged(PACKERS[kind](FILES), [b"\x0c\0", b"\x0e\0"]))))
 def test_a_damaged_archive_is_refused_or_has_its_true_contents(store, case):
     kind, content = case

@@ -41,7 +41,10 @@ def junit(tests):
 
 
 def line_records(tests):
-    return [*({"name": n, "outcome": how, "message": m, "line": 7, "seconds": 1} for n, how, m in tests), FINISHED]
+    return [
+        *({"name": n, "outcome": how, "message": m, "path": n, "line": 7, "seconds": 1} for n, how, m in tests),
+        FINISHED,
+    ]
 
 
 def as_lines(records):
