@@ -93,7 +93,7 @@ def test_a_planted_bug_goes_from_issue_to_draft_pull_request(hood, project, list
     assert (tested["verdict"], [each["kind"] for each in tested["checks"]]) == ("PASS", ["test", "scan"])
     assert [(each["new"], each["base"], each["head"]) for each in tested["witnesses"]] == [(True, "failed", "passed")]
     assert b"assert 990 == 900" in fixes.artifact(run.id, "08-test-output.txt")
-    assert f"+    return {RIGHT}" in model.prompts("P9")[0]
+    assert all(told in model.prompts("P9")[0] for told in (f"+    return {RIGHT}", "Say how it rounds."))
     run = approve(fixes, run, "P9")
     assert [(item.name, item.passed) for item in run.evaluation] == [
         (name, True) for name in ("ROOT", "PATCH", "TEST", "DIFF", "DESC", "ACCEPT")

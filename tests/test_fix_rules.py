@@ -15,7 +15,7 @@ from fumehood_runner.errors import Forbidden, InvalidInput
 from fumehood_runner.fix import flow
 from fumehood_runner.fix.answers import Aspects, Description, Plan
 from fumehood_runner.fix.model import STAGES, LedgerEntry, Run, RunArtifact, in_force
-from fumehood_runner.fix.requests import Choices, NewRun
+from fumehood_runner.fix.requests import Choices, NewRun, Repository
 from fumehood_runner.fix.stages.describing import write_description
 from fumehood_runner.fix.stages.evaluation import Evidence, evaluate
 from fumehood_runner.fix.stages.reviewing import Aspect, ReviewReport
@@ -188,10 +188,12 @@ def test_an_agent_may_ask_for_more_care_and_never_for_less():
     for fields in ({}, {"review": "every"}, {"review": "key-only"}, {"max_attempts": 2}, {"coder": "dsh"}):
         asked = NewRun(document="x", **fields)
         assert as_allowed(asked, stored, agent) is asked
-    pushing = stored.model_copy(update={"publish": "branch"})
+    pushing = stored.model_copy(update={"publish": "branch", "git": Repository(url="https://git.example/shop.git")})
+    assert as_allowed(NewRun(document="x"), pushing, agent)
     for limits, fields in [
         *((stored, each) for each in ({"review": "auto"}, {"publish": "branch"}, {"config": ""})),
         *((stored, each) for each in ({"max_attempts": 4}, {"max_tokens": 10})),
+        (pushing.model_copy(update={"git": None}), {}),
         (pushing, {"git": {"url": "https://git.example/another.git"}}),
     ]:
         asked = NewRun(document="x", **fields)

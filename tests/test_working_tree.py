@@ -7,9 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fumehood.client.branches import Origin, make_branch, origin_of, web_address
-from fumehood.client.merging import FileChange, Version, reversed_change
+from fumehood.client.merging import reversed_change
 from fumehood.client.working_tree import write_change
 from fumehood_runner.errors import Conflict, InvalidInput
+from fumehood_runner.fix.model import ChangedFile, FileVersion
 from support.changes import EXECUTABLE, FILE, LINK, read_tree, tree_pairs, write_tree
 
 LINES = "".join(f"line {number}\n" for number in range(20))
@@ -18,9 +19,9 @@ FIXED = LINES.replace("line 3\n", "fixed\n")
 
 def change_of(before, after):
     def version(file):
-        return Version(FILE, file.encode()) if isinstance(file, str) else file and Version(*file)
+        return FileVersion(FILE, file.encode()) if isinstance(file, str) else file and FileVersion(*file)
 
-    return [FileChange(path, version(before.get(path)), version(after.get(path))) for path in sorted(before | after)]
+    return [ChangedFile(path, version(before.get(path)), version(after.get(path))) for path in sorted(before | after)]
 
 
 FIX = change_of({"a": LINES, "old/gone": "x\n"}, {"a": FIXED, "new/test": "t\n"})

@@ -68,7 +68,7 @@ class Controller:
         self.rounds = Rounds(round_store, self.snapshots, self.jobs, self.submit, self._database.salt)
         self.connections = Connections(home / "connections.json", settings.network)
         self.fixes = Fixes(self, self._database)
-        needs = self._needed_by_rounds, self.fixes.store.needed
+        needs = round_store.needed, self.fixes.store.needed
         self.collector = Collector(home, self._database, self.snapshots, settings.keep, needs, self.services)
         self._services: Services | None = None
         self._connecting = threading.Lock()
@@ -176,12 +176,6 @@ class Controller:
             None, (request.image, config.test.image, *(each.image for each in config.services.values()))
         ):
             check_allowed(image, self.settings)
-
-    def _needed_by_rounds(self) -> tuple[set[str], set[str]]:
-        store = self.rounds.store
-        records = [store.get(round_id) for round_id in store.newest(1 << 62, None, None)]
-        snapshots = {each for r in records for each in (r.request.base, r.request.head, r.head, store.source(r.id))}
-        return set(filter(None, snapshots)), {record.job for record in records if record.job}
 
     def _config(self, request: JobRequest) -> Config:
         return self.rounds.configure(request, choose_config(request, *self._snapshots(request)))

@@ -10,12 +10,13 @@ import pygit2
 from pygit2.enums import FileMode
 
 from fumehood_runner.errors import Conflict, InvalidInput
+from fumehood_runner.fix.model import ChangedFile, FileVersion
 from fumehood_runner.snapshots.base import read_commit
 from fumehood_runner.snapshots.checkout import Checkout
 from fumehood_runner.snapshots.tree import blob_of, check_shape, mode_of
 from fumehood_runner.text import inert
 
-from .merging import FileChange, Version, check_paths, merge, refuse
+from .merging import check_paths, merge, refuse
 
 _SUBMODULE = "160000"
 _WEB = re.compile(r"(https?://)(?:[^/]*@)?([^?#]+).*")
@@ -52,7 +53,7 @@ def web_address(remote: str) -> str | None:
     return "https://" + "/".join(filter(None, match.groups())) if (match := _SSH.fullmatch(remote)) else None
 
 
-def make_branch(root: Path, name: str, change: Sequence[FileChange], message: str, parent: str = "HEAD") -> str:
+def make_branch(root: Path, name: str, change: Sequence[ChangedFile], message: str, parent: str = "HEAD") -> str:
     """Commit `change` on top of `parent`, as the new branch `name`, and return the commit's id. Safe to repeat."""
     check_paths(change)
     if not (checkout := Checkout.around(root.resolve())):
@@ -76,14 +77,14 @@ def make_branch(root: Path, name: str, change: Sequence[FileChange], message: st
     return str(commit)
 
 
-def _tree_with(checkout: Checkout, start: pygit2.Commit, change: Sequence[FileChange]) -> pygit2.Oid:
+def _tree_with(checkout: Checkout, start: pygit2.Commit, change: Sequence[ChangedFile]) -> pygit2.Oid:
     repository, committed = checkout.repository, read_commit(checkout, str(start.id))
     submodules = tuple(f"{path}/" for path, entry in committed.items() if mode_of(entry) == _SUBMODULE)
     if inside := [each.path for each in change if f"{each.path}/".startswith(submodules)]:
         refuse(inside, "is in a submodule")
     entries = {each.path: committed.get(each.path) for each in change}
     present = {
-        path: Version(mode_of(entry), repository[blob_of(entry)].read_raw()) if entry else None
+        path: FileVersion(mode_of(entry), repository[blob_of(entry)].read_raw()) if entry else None
         for path, entry in entries.items()
     }
     results = merge(change, present)

@@ -13,6 +13,7 @@ import msgspec
 from fumehood_runner.errors import Conflict, InvalidInput, TooLarge
 from fumehood_runner.fix.model import (
     TASK_PACKAGE,
+    ChangedFile,
     CoderMode,
     LedgerEntry,
     Publish,
@@ -30,7 +31,7 @@ from fumehood_runner.results import Language
 
 from .branches import make_branch, origin_of
 from .connection import Connection
-from .merging import FileChange, reversed_change
+from .merging import reversed_change
 from .options import Options, PathLike
 from .requests import Requests, as_text, read_file, workspace_of
 from .working_tree import write_change
@@ -63,6 +64,10 @@ class FixOptions(TypedDict, total=False):
 
 def is_link(issue: str) -> bool:
     return issue.strip().lower().startswith(("http://", "https://"))
+
+
+def issue_fields(issue: str) -> dict[str, str]:
+    return {"issue": issue.strip()} if is_link(issue) and len(issue.split()) == 1 else {"document": issue}
 
 
 def _read_document(path: Path) -> str:
@@ -109,8 +114,7 @@ class Fixes:
             raise InvalidInput("A ref goes with a git URL. Give both, or check the ref out in the folder.")
         if "config" in fields:
             fields["config"] = as_text(read_file(Path(fields["config"])))
-        is_one_link = is_link(issue) and len(issue.split()) == 1
-        fields |= {"issue": issue.strip()} if is_one_link else {"document": issue}
+        fields |= issue_fields(issue)
         fields["model"] = self._requests.model()
 
         def post(job: dict[str, Any]) -> Run:
@@ -279,8 +283,8 @@ class Fixes:
             )
         return run
 
-    def _change(self, run_id: str, head: str | None) -> list[FileChange]:
-        return self._get(list[FileChange], run_id, "/change", head=head)
+    def _change(self, run_id: str, head: str | None) -> list[ChangedFile]:
+        return self._get(list[ChangedFile], run_id, "/change", head=head)
 
     def _note(self, run_id: str, workspace: str, **what: object) -> list[LedgerEntry]:
         return self._post(list[LedgerEntry], run_id, "/ledger", {"workspace": workspace, **what})
@@ -295,7 +299,7 @@ class Fixes:
         return msgspec.json.decode(self._connection.json(method, path, body, **options), type=kind)
 
 
-def _undo(path: PathLike, change: list[FileChange], files: list[str]) -> list[str]:
+def _undo(path: PathLike, change: list[ChangedFile], files: list[str]) -> list[str]:
     chosen = set(files)
     return write_change(Path(path), reversed_change(each for each in change if each.path in chosen))
 

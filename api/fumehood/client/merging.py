@@ -3,13 +3,14 @@
 import re
 import tempfile
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NoReturn
 
 import pygit2
 from pygit2.enums import FileMode, MergeFlag
 
 from fumehood_runner.errors import Conflict, InvalidInput
+from fumehood_runner.fix.model import ChangedFile, FileVersion
 from fumehood_runner.snapshots.tree import LINK, check_path
 from fumehood_runner.text import one_line
 
@@ -19,35 +20,20 @@ _GIT_FOLDER = re.compile(r"(?:^|[/\\])(?:\.git|git~\d+)[. ]*(?:[/\\:]|\Z)", re.I
 _IGNORABLE = re.compile("[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]")
 
 
-@dataclass(frozen=True)
-class Version:
-    # git's: 100644, 100755, or 120000 for a link, whose content is its target.
-    mode: str
-    content: bytes
-
-
-@dataclass(frozen=True)
-class FileChange:
-    path: str
-    # None where there is no such file.
-    before: Version | None
-    after: Version | None
-
-
-def reversed_change(change: Iterable[FileChange]) -> list[FileChange]:
+def reversed_change(change: Iterable[ChangedFile]) -> list[ChangedFile]:
     return [replace(each, before=each.after, after=each.before) for each in change]
 
 
-def check_paths(change: Iterable[FileChange]) -> None:
+def check_paths(change: Iterable[ChangedFile]) -> None:
     for each in change:
         check_path(each.path)
         if _GIT_FOLDER.search(_IGNORABLE.sub("", each.path)):
             raise InvalidInput(f"The path {each.path[:200]!r} is another name for .git, so nothing was changed.")
 
 
-def merge(change: Sequence[FileChange], present: Mapping[str, Version | None]) -> dict[str, Version | None]:
+def merge(change: Sequence[ChangedFile], present: Mapping[str, FileVersion | None]) -> dict[str, FileVersion | None]:
     """What each path must become, for those that are not so already. Raises Conflict."""
-    results: dict[str, Version | None] = {}
+    results: dict[str, FileVersion | None] = {}
     conflicts = []
     with tempfile.TemporaryDirectory() as folder:
         scratch = pygit2.init_repository(folder, bare=True)
@@ -75,8 +61,8 @@ def refuse(paths: Sequence[str], problem: str) -> NoReturn:
 
 
 def _merge_file(
-    scratch: pygit2.Repository, before: Version | None, now: Version | None, after: Version | None
-) -> Version | None:
+    scratch: pygit2.Repository, before: FileVersion | None, now: FileVersion | None, after: FileVersion | None
+) -> FileVersion | None:
     if not (before and now and after) or LINK in (before.mode, now.mode, after.mode):
         return None
     trees = []
@@ -87,4 +73,4 @@ def _merge_file(
     index = scratch.merge_trees(trees[0], trees[1], trees[2], flags=MergeFlag(0))
     if index.conflicts:
         return None
-    return Version(now.mode if before.mode == after.mode else after.mode, scratch[index["file"].id].read_raw())
+    return FileVersion(now.mode if before.mode == after.mode else after.mode, scratch[index["file"].id].read_raw())

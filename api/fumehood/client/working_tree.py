@@ -10,15 +10,16 @@ from functools import partial
 from pathlib import Path, PureWindowsPath
 
 from fumehood_runner.errors import InvalidInput
+from fumehood_runner.fix.model import ChangedFile, FileVersion
 from fumehood_runner.snapshots.checkout import Checkout
 from fumehood_runner.snapshots.tree import EXECUTABLE, FILE, LINK
 
-from .merging import FileChange, Version, check_paths, merge, refuse
+from .merging import check_paths, merge, refuse
 
 _ON_WINDOWS = os.name == "nt"
 
 
-def write_change(root: Path, change: Sequence[FileChange]) -> list[str]:
+def write_change(root: Path, change: Sequence[ChangedFile]) -> list[str]:
     """Merge `change` with the files as they are now, and return the paths that were written or removed.
 
     Raises Conflict, and changes nothing, if the two cannot both be kept. Safe to repeat.
@@ -42,7 +43,7 @@ def write_change(root: Path, change: Sequence[FileChange]) -> list[str]:
     return sorted(results)
 
 
-def _with_ending(version: Version | None, ending: bytes) -> Version | None:
+def _with_ending(version: FileVersion | None, ending: bytes) -> FileVersion | None:
     if not version or version.mode == LINK or b"\0" in version.content:
         return version
     return replace(version, content=version.content.replace(b"\r\n", b"\n").replace(b"\n", ending))
@@ -55,24 +56,24 @@ class _Disk:
         self._has_modes = not _ON_WINDOWS and self._setting("core.filemode") != "false"
         self._has_links = not _ON_WINDOWS and self._setting("core.symlinks") != "false"
 
-    def able(self, version: Version | None) -> Version | None:
+    def able(self, version: FileVersion | None) -> FileVersion | None:
         """As git checks it out where files have no executable bit, or cannot be links."""
         if version and not {LINK: self._has_links, EXECUTABLE: self._has_modes}.get(version.mode, True):
             return replace(version, mode=FILE)
         return version
 
-    def read(self, change: Sequence[FileChange]) -> dict[str, Version | None]:
+    def read(self, change: Sequence[ChangedFile]) -> dict[str, FileVersion | None]:
         removed = {each.path for each in change if not each.after}
         statuses = {each.path: self._status(each, removed) for each in change}
         # Where letter case is ignored, a file that is renamed to another case seems to be there already.
         leaving = {(status.st_dev, status.st_ino) for path in removed if (status := statuses[path])}
-        found: dict[str, Version | None] = {}
+        found: dict[str, FileVersion | None] = {}
         for path, status in statuses.items():
             is_alias = status and (status.st_dev, status.st_ino) in leaving and not self._is_spelt_so(path)
             found[path] = self._version(self._root / path, status) if status and not is_alias else None
         return found
 
-    def has_crlf(self, change: FileChange, now: Version | None) -> bool:
+    def has_crlf(self, change: ChangedFile, now: FileVersion | None) -> bool:
         """Whether the file has, or would be checked out with, CRLF where the change has LF."""
         known = change.before or change.after
         if not known or known.mode == LINK or b"\r\n" in known.content or b"\0" in known.content:
@@ -88,7 +89,7 @@ class _Disk:
             return converts == "true"
         return bool(text) and self._setting("core.eol") in (("crlf", "native", "") if _ON_WINDOWS else ("crlf",))
 
-    def write(self, results: dict[str, Version | None]) -> None:
+    def write(self, results: dict[str, FileVersion | None]) -> None:
         """Each step that succeeds leaves the one that takes it back."""
         with ExitStack() as undo:
             for path in sorted(results, key=lambda path: (bool(results[path]), path)):
@@ -99,7 +100,7 @@ class _Disk:
                     self._remove(path, undo)
             undo.pop_all()
 
-    def _status(self, change: FileChange, removed: set[str]) -> os.stat_result | None:
+    def _status(self, change: ChangedFile, removed: set[str]) -> os.stat_result | None:
         """None if no file is there. Links are never followed."""
         self._check_name(path := change.path)
         for folder in _folders(path):
@@ -129,10 +130,10 @@ class _Disk:
         places = (self._root / each for each in (*_folders(path), path))
         return all(place.name in os.listdir(place.parent) for place in places)
 
-    def _version(self, file: Path, status: os.stat_result) -> Version | None:
+    def _version(self, file: Path, status: os.stat_result) -> FileVersion | None:
         if stat.S_ISLNK(status.st_mode):
-            return self.able(Version(LINK, os.fsencode(os.readlink(file).replace(os.sep, "/"))))
-        return self.able(Version(EXECUTABLE if status.st_mode & stat.S_IXUSR else FILE, file.read_bytes()))
+            return self.able(FileVersion(LINK, os.fsencode(os.readlink(file).replace(os.sep, "/"))))
+        return self.able(FileVersion(EXECUTABLE if status.st_mode & stat.S_IXUSR else FILE, file.read_bytes()))
 
     def _make_folders(self, path: str, undo: ExitStack) -> None:
         for folder in _folders(path):
@@ -142,7 +143,7 @@ class _Disk:
             elif not _is_folder(status):
                 refuse([folder], "is a link or a file where the change needs a folder")
 
-    def _put(self, path: str, version: Version, undo: ExitStack) -> None:
+    def _put(self, path: str, version: FileVersion, undo: ExitStack) -> None:
         status = _lstat(file := self._root / path)
         if status and _is_folder(status):
             if any(file.iterdir()):
@@ -175,11 +176,11 @@ class _Disk:
 
 def _restorer(file: Path, status: os.stat_result) -> Callable[[], None]:
     if stat.S_ISLNK(status.st_mode):
-        return partial(_replace, file, Version(LINK, os.fsencode(os.readlink(file))), None)
-    return partial(_replace, file, Version(FILE, file.read_bytes()), stat.S_IMODE(status.st_mode))
+        return partial(_replace, file, FileVersion(LINK, os.fsencode(os.readlink(file))), None)
+    return partial(_replace, file, FileVersion(FILE, file.read_bytes()), stat.S_IMODE(status.st_mode))
 
 
-def _replace(file: Path, version: Version, permissions: int | None) -> None:
+def _replace(file: Path, version: FileVersion, permissions: int | None) -> None:
     """In one step, so that a link there is replaced and not followed, and a crash leaves no half of a file."""
     temporary = file.with_name(f".fumehood-{secrets.token_hex(8)}")
     wanted = (0o777 if version.mode == EXECUTABLE else 0o666) if permissions is None else 0o600

@@ -16,7 +16,7 @@ from fumehood_runner.jobs.request import JobRequest
 from fumehood_runner.results import CheckKind, Job
 from fumehood_runner.tokens import AGENT_SCOPES, Token
 
-from ..client.fixes import is_link
+from ..client.fixes import issue_fields
 from ..server.fix_routes import as_allowed
 from ..server.following import log_text, until, until_done
 from .tools import create_server
@@ -52,7 +52,7 @@ class _Backend:
         return b"".join([piece async for piece in log_text(self._controller, job_id, 0, follow=False)]).decode()
 
     async def start_fix(self, issue: str, source: str | None, git: str | None, ref: str | None, **more: Any) -> Run:
-        more |= {"issue": issue.strip()} if is_link(issue) and len(issue.split()) == 1 else {"document": issue}
+        more |= issue_fields(issue)
         asked = self._valid(NewRun, source=source, git={"url": git, "ref": ref or "HEAD"} if git else None, **more)
         fixes = self._controller.fixes
         return await run_sync(

@@ -60,7 +60,9 @@ def fix_routes(controller: Controller) -> APIRouter:
 def as_allowed(asked: NewRun, stored: Choices, token: Token) -> NewRun:
     """An agent may ask for more care than people have set, and never for less."""
     is_looser = bool(asked.review) and _STRICTEST_FIRST.index(asked.review) > _STRICTEST_FIRST.index(stored.review)
-    pushes_elsewhere = stored.publish != "none" and asked.publish != "none" and (asked.source or asked.git)
+    pushes_elsewhere = (
+        stored.publish != "none" and asked.publish != "none" and (asked.source or asked.git or not stored.git)
+    )
     privileged = {
         "vouch for a configuration": asked.config is not None,
         "start a run with fewer gates": is_looser,

@@ -17,7 +17,7 @@ from .model_requests import vetted
 from .provider import Provider
 from .proxy import Refused, Reply, Request
 
-RUN_TOKENS_SPENT = "The run's tokens are spent. Raise its limit with `fumehood fix resume --max-tokens N`."
+RUN_TOKENS_SPENT = "The run's tokens are spent. Raise its limit with `fumehood fix resume RUN --max-tokens N`."
 _MESSAGES = "/v1/messages"
 _COUNT = "/v1/messages/count_tokens"
 _PASSED_HEADERS = ("anthropic-version", "anthropic-beta", "user-agent")

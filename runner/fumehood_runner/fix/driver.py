@@ -69,11 +69,8 @@ def _fetch(work: Work) -> None:
         url, ref = f"{work.run.repository}", work.record.ref
         got = fetch_source(url, ref, connections, controller.services(), controller.snapshots, work.progress)
         with work.editing() as edit:
-            edit.run.base, edit.run.commit, edit.record.target = (
-                got.head,
-                got.commit,
-                got.branch or got.default_branch or "main",
-            )
+            edit.run.base, edit.run.commit = got.head, got.commit
+            edit.record.target = got.branch or got.default_branch
             edit.trace("git", f"Fetched {got.commit} from {url}")
     with work.editing() as edit:
         flow.begin(edit, "P1")
@@ -101,7 +98,9 @@ def _publish(work: Work) -> None:
             edit.trace("git", f"Pushed {commit} to the branch {branch} of {url}")
     link = None
     if run.publish == "pull-request":
-        draft = Draft(branch, f"{record.target}", run.title, work.content(DESCRIPTION).decode())
+        if not record.target:
+            raise Stop(f"{branch} is pushed, and {url} names no branch to merge it into. Open the request yourself.")
+        draft = Draft(branch, record.target, run.title, work.content(DESCRIPTION).decode())
         link = open_draft(controller.connections, url, draft).url
     with work.editing() as edit:
         if link and edit.run.publication:

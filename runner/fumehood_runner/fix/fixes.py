@@ -1,7 +1,6 @@
 """All that a caller can do with runs."""
 
 import base64
-import binascii
 import secrets
 import time
 from collections.abc import Iterator
@@ -106,11 +105,8 @@ class Fixes:
     def resume(self, run_id: str, asked: Resumption, by: str) -> Run:
         states = ("stopped", "cancelled", *(("waiting", "handed_off", "done") if asked.stage else ()))
         with self._going(run_id, *states, verb="be resumed") as edit:
-            run = edit.run
-            run.max_attempts, run.max_tokens = (
-                asked.max_attempts or run.max_attempts,
-                asked.max_tokens or run.max_tokens,
-            )
+            edit.run.max_attempts = asked.max_attempts or edit.run.max_attempts
+            edit.run.max_tokens = asked.max_tokens or edit.run.max_tokens
             edit.trace("run", f"Resumed by {by}")
             if asked.config is not None:
                 edit.record.job_fields["config"], edit.record.baseline, edit.record.afresh = asked.config, None, True
@@ -208,7 +204,7 @@ class Fixes:
     def _changed(self, run_id: str, run: Run | None) -> None:
         if not run or run.state in ("done", "cancelled"):
             self.keys.erase(run_id)
-        self._controller.logs.notify(run_id, ended=not run or run.state != "running")
+        self._controller.logs.notify(run_id, ended=False)
 
     def _record(self, asked: NewRun) -> Record:
         chosen, origin = self.projects.resolve(asked), asked.origin
@@ -268,7 +264,7 @@ class Fixes:
         for number, text in enumerate(given.patches, 1):
             try:
                 patch = base64.b64decode(text, validate=True) if given.base64 else text.encode()
-            except (binascii.Error, ValueError):
+            except ValueError:
                 raise InvalidInput(f"Patch {number} is not valid {'base64' if given.base64 else 'text'}.") from None
             steps.append(apply_patches(store, steps[-1] if steps else base, {f"Patch {number}": patch}))
         if steps[-1].id == base.id:

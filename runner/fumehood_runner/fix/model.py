@@ -171,16 +171,17 @@ class LedgerEntry:
     rollbackOf: int | None = None
 
 
-@dataclass
+@dataclass(frozen=True)
 class FileVersion:
-    # As git writes it: 100644, 100755, or 120000 for a link.
+    # As git writes it: 100644, 100755, or 120000 for a link, whose content is its target.
     mode: str
     content: bytes
 
 
-@dataclass
+@dataclass(frozen=True)
 class ChangedFile:
     path: str
+    # None where there is no such file.
     before: FileVersion | None
     after: FileVersion | None
 

@@ -10,6 +10,7 @@ from ..results import Language
 from .model import StageId
 
 RUN_FOLDER = f"{INPUT}/review/run"
+PREVIOUS = "previous/"
 
 
 @dataclass(frozen=True)
@@ -132,6 +133,10 @@ def write_prompt(
     sections = [f"# {heading}", brief.task, *([] if writes else [_READ_ONLY]), _LANGUAGES[language], *orders]
     if names := ", ".join(files):
         sections.append(f"There is more to read in {RUN_FOLDER}: {names}")
+    if PREVIOUS in names:
+        sections.append(
+            f"What is below {PREVIOUS} was rejected or failed, and has been taken back. Reuse what is sound."
+        )
     return "\n\n".join([*sections, _ANSWER, *fenced(material)])
 
 

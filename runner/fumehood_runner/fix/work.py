@@ -20,8 +20,8 @@ from ..snapshots.store import Snapshot
 from ..snapshots.tree import Changes, difference
 from ..text import inert, shorten
 from .answers import Answer
-from .model import ISSUE, TITLES, RunArtifact, StageId, TraceKind
-from .prompts import BRIEFS, Brief, write_prompt
+from .model import ISSUE, STAGES, TITLES, RunArtifact, StageId, TraceKind
+from .prompts import BRIEFS, PREVIOUS, Brief, write_prompt
 from .requests import StageSetting
 from .store import Edit, Record
 
@@ -145,9 +145,10 @@ class Work:
 
     def orders(self) -> list[str]:
         """What people, and earlier attempts, have to say to this stage."""
-        comments = self.record.comments.get(self.run.stage, ())
+        so_far = STAGES[: STAGES.index(self.run.stage) + 1]
+        comments = [(stage, said) for stage in so_far for said in self.record.comments.get(stage, ())]
         return [
-            *(f"A person rejected an earlier result of this stage. Do as they say:\n\n{each}" for each in comments),
+            *(f"A person rejected an earlier result of {stage}, and wants this:\n\n{said}" for stage, said in comments),
             *self.record.lessons,
         ]
 
@@ -221,7 +222,7 @@ class Work:
             raise FumehoodError(RUN_TOKENS_SPENT)
         inline = self.material((brief or own).inputs) | dict(material)
         others = [each for each in self.record.artifacts if each.name not in inline]
-        files = self._files(others, "") | self._files(self.record.previous, "previous/")
+        files = self._files(others, "") | self._files(self.record.previous, PREVIOUS)
         return AgentRequest(
             title=title,
             system=brief.role if brief else setting.prompt or own.role,
