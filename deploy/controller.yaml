@@ -40,8 +40,8 @@ spec:
     spec:
       serviceAccountName: controller
       enableServiceLinks: false
-      # Time to put running jobs back in the queue and to remove their sandboxes.
-      terminationGracePeriodSeconds: 60
+      # Time for running jobs to end. Those that take longer start again in the next controller.
+      terminationGracePeriodSeconds: 300
       securityContext:
         runAsNonRoot: true
         fsGroup: 1000

@@ -15,9 +15,9 @@ from docker.utils import create_archive, exclude_paths
 
 from fumehood import Client
 from fumehood_runner.broker.mirrors import operator_mirrors
+from fumehood_runner.engines.archives import pack
 from fumehood_runner.engines.base import PodSpec
 from fumehood_runner.engines.discovery import connect
-from fumehood_runner.engines.docker_engine import pack
 from fumehood_runner.engines.podman import check_podman
 from fumehood_runner.errors import EngineError
 from fumehood_runner.settings import Settings

@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fumehood_images.attendant.wire import HEADER, MAX_PAYLOAD, Frame, Kind, read_frame
-from fumehood_runner.errors import SandboxLost
+from fumehood_runner.errors import FumehoodError, SandboxLost
 from fumehood_runner.sandbox.attendant import Attendant, RequestFailed
 from fumehood_runner.sandbox.supervisor import StepEnd, Supervisor
 from fumehood_runner.text import inert
@@ -101,6 +101,15 @@ BROKEN_ANSWERS = st.one_of(
         lambda reply: Frame(Kind.REPLY, 0, json.dumps(reply).encode()).encode()
     ),
 )
+
+
+@examples(150)
+@given(BROKEN_ANSWERS, STEPS)
+def test_any_answer_gives_a_result_or_a_clear_error(content, steps):
+    try:
+        asked(content, steps, lambda number, piece: None)
+    except FumehoodError as error:
+        assert str(error) == inert(str(error)) and len(str(error)) < 600
 
 
 @examples(40)

@@ -28,15 +28,9 @@ def enforce(cluster, namespace, is_on):
     cluster.kubectl("-n", namespace, "annotate", "networkpolicies", "--all", "ignored-" if is_on else "ignored=yes")
 
 
-def running(hood, project):
-    hood.wait_for_output(job := hood.client.submit(project, command=WAIT), "ready")
-    return job
-
-
-def fault_of(hood, job):
-    [check] = hood.client.wait(job.id).checks
-    assert (check.status, check.ended) == ("error", "engine_failed")
-    return check.error
+def starts(hood, job):
+    """Gives an item each time that a job of WAIT is running, as it does again after a fault."""
+    return (event for event in hood.client.events(job.id) if event.text == "ready\n")
 
 
 def test_the_client_library_is_loaded_only_for_a_cluster():
@@ -156,13 +150,13 @@ def test_a_node_that_allows_more_processes_than_the_limit_is_refused(new_hood, p
 @on_kubernetes
 def test_a_pod_that_is_deleted_or_evicted_is_never_the_changes_failure(cluster, new_hood, project):
     hood = new_hood()
-    for end in (cluster.delete_pod, cluster.evict_pod):
-        job = running(hood, project)
-        # The listener goes too, and the next job's proof needs another.
+    job = hood.client.submit(project, command=WAIT)
+    for end, _ in zip((cluster.delete_pod, cluster.evict_pod, cluster.delete_pod), starts(hood, job), strict=True):
+        # The listener goes too, and the next proof needs another.
         for pod in hood.pods(listeners=True):
             end(pod)
-        fault_of(hood, job)
-    assert hood.client.run(["true"], project).verdict == "PASS"
+    [check] = hood.client.wait(job.id).checks
+    assert (check.status, check.ended) == ("error", "engine_failed")
 
 
 @on_kubernetes
@@ -175,7 +169,8 @@ def test_a_pod_that_no_node_takes_is_a_fault_and_its_job_can_be_cancelled(new_ho
     eventually(lambda: not hood.pods())
 
     hood.configure(kubernetes={"node_selector": {"pool": "none"}, "start_timeout": 1})
-    assert "no node took it (Unschedulable" in fault_of(hood, hood.client.submit(project, command=["true"]))
+    job = hood.client.submit(project, command=["true"])
+    hood.wait_for_output(job, "a fault of the engine: A sandbox's pod did not start: no node took it")
 
 
 @on_kubernetes
@@ -203,11 +198,12 @@ def test_a_primed_pod_serves_the_next_job_and_gives_way_when_there_is_no_room(
 
 
 @alone_on_kubernetes
-def test_a_restart_of_the_api_server_or_the_runtime_is_a_fault_and_the_next_job_runs(cluster, new_hood, project):
+def test_a_restart_of_the_api_server_or_the_runtime_starts_the_job_again(cluster, new_hood, project):
     hood = new_hood()
     for restart in (cluster.restart_api_server, cluster.restart_runtime):
-        job = running(hood, project)
+        running = starts(hood, job := hood.client.submit(project, command=WAIT))
+        next(running)
         restart()
-        fault_of(hood, job)
-    assert hood.client.run(["true"], project).verdict == "PASS"
+        next(running)
+        assert hood.client.cancel(job.id).checks[0].ended == "cancelled"
     eventually(lambda: not hood.pods())

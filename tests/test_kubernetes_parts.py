@@ -216,8 +216,9 @@ def test_a_layer_holds_plain_files_only_and_no_more_than_it_may(tmp_path):
 
     def packed():
         pieces = []
-        digest = layer.pack(str(folder), "/env/a", 1000, pieces.append)
-        assert digest == f"sha256:{hashlib.sha256(archive := gzip.decompress(b''.join(pieces))).hexdigest()}"
+        digest = layer.send_layer(str(folder), "/env/a", 1000, pieces.append)
+        archive = gzip.decompress(b"".join(pieces))
+        assert digest == f"sha256:{hashlib.sha256(archive).hexdigest()}"
         with tarfile.open(fileobj=io.BytesIO(archive)) as members:
             return {each.name: each.mode for each in members}
 

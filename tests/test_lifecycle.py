@@ -6,9 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from fumehood_runner.errors import EngineError
 from support.cluster import PROCESSES
-from support.engines import SpareEngine, silent_engine
+from support.engines import silent_engine
 from support.hood import eventually
 from support.marks import on_both_engines
 
@@ -125,34 +124,6 @@ def test_containers_end_by_themselves_if_the_controller_never_returns(new_hood, 
     os.kill(hood.pid, how)
     # A cluster keeps the record of a pod that has ended.
     eventually(lambda: not hood.running_containers() and (hood.cluster or is_clean(hood)))
-
-
-@on_both_engines
-def test_sigterm_puts_running_jobs_back_in_the_queue(new_hood, project):
-    hood = new_hood()
-    job = hood.client.submit(project, command=["sh", "-c", "echo ready; sleep 3"])
-    hood.wait_for_output(job, "ready")
-    os.kill(first := hood.pid, signal.SIGTERM)
-    assert hood.client.wait(job.id).verdict == "PASS"
-    assert hood.pid != first
-
-
-def test_an_engine_restart_ends_the_job_as_a_fault_and_the_next_one_runs(new_hood, project):
-    spare = SpareEngine()
-    try:
-        hood = new_hood(engine=spare.address)
-        job = hood.client.submit(project, command=WAIT)
-        hood.wait_for_output(job, "ready")
-        spare.stop()
-        ended = hood.client.wait(job.id)
-        assert (ended.verdict, ended.checks[0].status, ended.checks[0].ended) == ("FAIL", "error", "engine_failed")
-        with pytest.raises(EngineError, match="did not answer"):
-            hood.client.run(["true"], project)
-        spare.start()
-        assert hood.client.run(["true"], project).verdict == "PASS"
-        eventually(lambda: not spare.api.containers(all=True) and not spare.api.volumes()["Volumes"])
-    finally:
-        spare.close()
 
 
 def test_an_engine_that_never_answers_starts_no_job(new_hood, project):

@@ -2,10 +2,11 @@
 
 from contextlib import closing
 
+from fumehood_runner.cache import key_of
 from fumehood_runner.database import Database
+from fumehood_runner.engines.archives import pack
 from fumehood_runner.engines.base import PodSpec
 from fumehood_runner.engines.discovery import connect
-from fumehood_runner.engines.docker_engine import pack
 from fumehood_runner.environments import Recipe
 from fumehood_runner.images.layers import BASE
 from fumehood_runner.progress import Progress
@@ -14,7 +15,7 @@ from fumehood_runner.settings import Settings
 from fumehood_runner.snapshots.blobs import BlobStore
 from support.engines import SpareEngine
 from support.hood import eventually
-from support.marks import on_both_engines
+from support.marks import on_both_engines, on_kubernetes
 
 QUIET = Progress(lambda event: None)
 
@@ -75,3 +76,15 @@ def test_only_fumehoods_own_images_are_listed_and_none_in_use_is_removed(hood, p
         assert engine.remove_image(built[0].name)
         assert all("/base:" in each.name for each in engine.own_images())
         pod.remove()
+
+
+@on_kubernetes
+def test_an_image_leaves_the_registry_with_the_builder(cluster, new_hood):
+    services = services_in(new_hood())
+    engine, base = services.engine, services.images.get(BASE, QUIET)
+    engine.adopt(name := f"fumehood.invalid/custom:{cluster.folder.name}", base, base)
+    engine.start(PodSpec(base, image := engine.find_image(name))).remove()
+    tag = f"image-{key_of(image)[:32]}"
+    assert (tag in cluster.tags(), engine.remove_image(name)) == (True, True)
+    assert (tag in cluster.tags(), engine.find_image(image)) == (False, None)
+    services.sandboxes.close(15)

@@ -75,7 +75,6 @@ class Environments:
         self._broker = broker
         self._limits = limits
         self._stored = Cache(database, "environments", _Record)
-        self._database = database
         self._lock = threading.Lock()
         self._installing: WeakValueDictionary[str, threading.Semaphore] = WeakValueDictionary()
         # By volume. Whoever holds one may be about to mount it, even if it has been replaced or forgotten.
@@ -103,7 +102,7 @@ class Environments:
             return False
         try:
             if stored := self._stored.get(key):
-                self._database.rows("DELETE FROM cache WHERE kind = 'environments' AND key = ?", key)
+                self._stored.remove(key)
                 if stored.volume not in self.volumes():
                     self._engine.remove_volume(stored.volume)
             return True

@@ -130,7 +130,7 @@ class Kubernetes(Section):
     """The most at once."""
     reserve_memory: Size | None = None
     """What the scheduler sets aside for a job's or a service's container. By default, limits.memory."""
-    reserve_cpus: float = Field(default=0.25, ge=0.01)
+    reserve_cpus: float = Field(default=0.25, ge=0.005)
     start_timeout: float = Field(default=600, gt=0, le=86_400)
     seal_timeout: float = Field(default=20, gt=0, le=3600)
     deadline: float | None = Field(default=None, gt=0, le=2**31 - 1)

@@ -18,8 +18,8 @@ from pathlib import Path
 import httpx
 from filelock import FileLock
 
+from fumehood_runner.engines.archives import pack
 from fumehood_runner.engines.base import CONTROLLER_LABEL, ROLE_LABEL
-from fumehood_runner.engines.docker_engine import pack
 
 from .engines import make_certificate
 from .hood import eventually
@@ -80,7 +80,7 @@ class Cluster:
             "pull_secret": "registry",
             "kubeconfig": str(self.folder / "controller.json"),
             # The node is small.
-            "reserve_cpus": 0.01,
+            "reserve_cpus": 0.005,
             "reserve_memory": "64MiB",
         }
         return {"kubernetes": kubernetes | more}

@@ -28,7 +28,7 @@ class _Packed:
         return f"sha256:{self._digest.hexdigest()}"
 
 
-def pack(folder: str, name: str, max_bytes: int, send: Callable[[bytes], None]) -> str:
+def send_layer(folder: str, name: str, max_bytes: int, send: Callable[[bytes], None]) -> str:
     """Sends `folder`, as `name`, in a compressed tar archive. Returns the digest of the archive before compression."""
     import tarfile
 

@@ -13,7 +13,7 @@ from itertools import count, islice
 from typing import Any
 
 from .files import Writer, find, stamp
-from .layer import pack
+from .layer import send_layer
 from .relay import MAX_CONNECTIONS, Relay
 from .repository import Repository
 from .wire import BROKER_PORT, CHUNK, SILENCE_SECONDS, Frame, Kind, read_frame
@@ -159,7 +159,7 @@ class Attendant:
         return self.used(environment) + self.used(WORKSPACE)
 
     def archive(self, folder: str, path: str, max_bytes: int) -> str:
-        return pack(folder, path, max_bytes, lambda piece: self._stream.send(Frame(Kind.DATA, 0, piece)))
+        return send_layer(folder, path, max_bytes, lambda piece: self._stream.send(Frame(Kind.DATA, 0, piece)))
 
     def _accept(self, server: socket.socket) -> None:
         for number in count(1):

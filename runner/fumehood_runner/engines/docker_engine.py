@@ -14,6 +14,7 @@ from docker.errors import APIError, NotFound
 from ..errors import EngineError, SetupFailed
 from ..settings import Settings
 from ..text import one_line
+from .archives import pack
 from .base import (
     CONTROLLER_LABEL,
     HOME,
@@ -266,13 +267,3 @@ class DockerEngine:
 
 def _line(image: str, parents: Mapping[str, str | None]) -> tuple[str, ...]:
     return (parent, *_line(parent, parents)) if (parent := parents.get(image)) else ()
-
-
-def pack(files: Mapping[str, tuple[int, bytes]]) -> bytes:
-    """A tar archive of files, each with its mode and content."""
-    with tarfile.open(fileobj=(packed := io.BytesIO()), mode="w") as archive:
-        for path, (mode, content) in files.items():
-            member = tarfile.TarInfo(path.lstrip("/"))
-            member.mode, member.size = mode, len(content)
-            archive.addfile(member, io.BytesIO(content))
-    return packed.getvalue()

@@ -8,8 +8,8 @@ from fnmatch import fnmatchcase
 
 from ..broker.broker import Broker
 from ..cache import key_of
+from ..engines.archives import pack
 from ..engines.base import REPOSITORY, Engine, PodSpec
-from ..engines.docker_engine import pack
 from ..errors import InvalidInput, SetupFailed
 from ..progress import Progress
 from ..results import Event

@@ -89,10 +89,14 @@ class Attendant:
         if payload is None:
             self._replies.put(None)
             raise self._lost()
-        reply = json.loads(payload)
-        if "error" in reply:
-            raise RequestFailed(one_line(reply["error"]))
-        return reply["result"]
+        with suppress(ValueError, RecursionError):
+            match json.loads(payload):
+                case {"error": str(error)}:
+                    raise RequestFailed(one_line(error))
+                case {"result": result}:
+                    return result
+        self.interrupt()
+        raise self._lost()
 
     def _send(self, data: bytes) -> None:
         try:

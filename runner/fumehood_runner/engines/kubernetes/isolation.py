@@ -21,6 +21,8 @@ _PIPES = f"{INPUT}/.pipes"
 _LAST_WORDS = f"{INPUT}/.closed/message"
 _SHARED_MEMORY = "/dev/shm"
 _SMALL = 64 * MiB
+# Fumehood's own containers reserve this part of the CPU that a job's does.
+_OWN_SHARE = 0.2
 _LARGEST_PAGE = 64 << 10
 # For a primed pod's wait, and the many commands that one check may run.
 _TIMEOUTS_PER_POD = 4
@@ -72,7 +74,7 @@ class Isolation:
             mounts += [each.mount() for each in own]
             reserved = min(self.cluster.reserve_memory or limits.memory, limits.memory)
             container = self._entered(name, image, layout.supervisor_command(), mounts, limits.memory, reserved)
-            container["resources"]["requests"]["cpu"] = _cpus(min(self.cluster.reserve_cpus, limits.cpus))
+            container["resources"]["requests"]["cpu"] = _cpus(self._reserved_cpus)
             containers.append(container)
             folders += own
         return self._pod(attendant, containers, folders)
@@ -81,6 +83,10 @@ class Isolation:
         """A pod for one of Fumehood's own programs."""
         folder = _Folder("input", INPUT, MiB)
         return self._pod(image, [self._entered(ATTENDANT, image, command, [folder.mount()], _SMALL, _SMALL)], [folder])
+
+    @property
+    def _reserved_cpus(self) -> float:
+        return min(self.cluster.reserve_cpus, self.settings.limits.cpus)
 
     def _pod(self, base: Image, containers: Sequence[Object], folders: Sequence[_Folder]) -> Object:
         limits, cluster = self.settings.limits, self.cluster
@@ -129,7 +135,7 @@ class Isolation:
     def _entered(
         self, name: str, image: Image, command: Sequence[str], mounts: list[Object], memory: int, reserved: int
     ) -> Object:
-        wait = str(math.ceil(self.cluster.start_timeout))
+        wait = str(math.ceil(self.cluster.start_timeout + self.cluster.seal_timeout + self.settings.engine_timeout))
         entry = [SUPERVISOR, "-c", source("pod/enter.sh"), "enter", f"{_PIPES}/{name}", wait, *command]
         return self._confined(name, image, entry, mounts, memory, reserved) | {"terminationMessagePath": _LAST_WORDS}
 
@@ -146,7 +152,7 @@ class Isolation:
             "volumeMounts": mounts,
             "resources": {
                 "limits": {"memory": str(memory), "cpu": _cpus(self.settings.limits.cpus)},
-                "requests": {"memory": str(reserved), "cpu": _cpus(0.01)},
+                "requests": {"memory": str(reserved), "cpu": _cpus(self._reserved_cpus * _OWN_SHARE)},
             },
             "securityContext": {
                 "allowPrivilegeEscalation": False,

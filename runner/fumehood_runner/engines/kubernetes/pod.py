@@ -117,21 +117,21 @@ class KubernetesPod:
         while True:
             for pod in self._api.states(self.name):
                 if not pod or (end := _disruption(pod) or _failure(pod)):
-                    raise _not_started(end if pod else "it was deleted", "Run `fumehood doctor`, then try again.")
+                    raise _lost(end if pod else "it was deleted")
                 running = _in_state(pod, "running", "containerStatuses")
                 if len(running) == len(pod["spec"]["containers"]) and pod["status"].get("podIPs"):
                     return pod
                 unplaced = _condition(pod, "PodScheduled", "False")
                 waiting(bool(unplaced))
                 if time.monotonic() > deadline:
-                    cause = f"no node took it ({unplaced})" if unplaced else _trouble(pod) or "its node was too slow"
-                    raise _not_started(cause, "Make room, or raise kubernetes.start_timeout in settings.yaml.")
+                    advice = "Make room, or raise kubernetes.start_timeout in settings.yaml."
+                    raise EngineError(_not_started(_delay(pod, unplaced), advice))
                 # The kubelet tries again, which mends a registry's hiccup and never a wrong secret.
                 if trouble := _trouble(pod):
                     troubled_since = troubled_since or time.monotonic()
                     if time.monotonic() > troubled_since + self._timeout:
                         advice = "Check that the nodes can pull from kubernetes.registry with kubernetes.pull_secret."
-                        raise _not_started(trouble, advice)
+                        raise EngineError(_not_started(trouble, advice))
 
     def _execute(self, command: Sequence[str]) -> Channel:
         self._channels.append(channel := self._api.execute(self.name, ATTENDANT, command))
@@ -144,11 +144,15 @@ class KubernetesPod:
         with suppress(EOFError):
             if channel.receive() == (1, b"\n"):
                 return channel
-        raise _not_started(f"its container {container} ended", "Run `fumehood doctor`, then try again.")
+        raise _lost(f"its container {container} ended")
 
 
-def _not_started(cause: str, advice: str) -> EngineError:
-    return EngineError(f"A sandbox's pod did not start: {one_line(cause, 600).rstrip('.')}. {advice}")
+def _not_started(cause: str, advice: str) -> str:
+    return f"A sandbox's pod did not start: {one_line(cause, 600).rstrip('.')}. {advice}"
+
+
+def _lost(cause: str) -> SandboxLost:
+    return SandboxLost(_not_started(cause, "Run `fumehood doctor`, then try again."))
 
 
 def _in_state(pod: Object, state: str, *kinds: str) -> list[Object]:
@@ -175,6 +179,12 @@ def _failure(pod: Object) -> str:
     prepared = [each for each in _in_state(pod, "terminated", "initContainerStatuses") if each["exitCode"]]
     ends = prepared + _in_state(pod, "terminated", "containerStatuses")
     return f"a container ended with code {ends[0]['exitCode']} ({_why(ends[0])})" if ends else ""
+
+
+def _delay(pod: Object, unplaced: str) -> str:
+    if pod["spec"].get("nodeName"):
+        return _trouble(pod) or "its node was too slow"
+    return f"no node took it ({unplaced or 'the scheduler has not said why'})"
 
 
 def _trouble(pod: Object) -> str:
