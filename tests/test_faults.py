@@ -5,6 +5,7 @@ import signal
 import subprocess
 from contextlib import closing, suppress
 
+import docker
 import pytest
 
 from fumehood_runner.errors import EngineError, NoRoom
@@ -46,7 +47,8 @@ def test_a_job_starts_again_after_an_engine_restart_and_is_a_fault_the_third_tim
         spare.start()
         for _ in starts:
             for container in spare.api.containers():
-                spare.api.kill(container)
+                with suppress(docker.errors.APIError):
+                    spare.api.kill(container)
         ended = hood.client.wait(job.id)
         assert (ended.verdict, ended.checks[0].status, ended.checks[0].ended) == ("FAIL", "error", "engine_failed")
         assert hood.log(job, "stdout") == "ready\n" * 3

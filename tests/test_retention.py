@@ -43,14 +43,15 @@ def test_old_things_go_and_what_a_job_or_round_needs_stays(new_hood, new_project
     old = hood.client.run("echo x >/out/file", gone.write({"small": b"only here", "large": large}))
     hood.client.run(["true"], reused.write({"a": b"used again"}))
     started = hood.client.rounds.start(reviewed.write(BACKEND | {"data": b"baseline"}), "A round")
-    hood.client.wait(started.job)
+    started = hood.client.rounds.rerun(started.id)
+    hood.client.wait(started.job.id)
     running = hood.client.submit(waiting.write({"a": b"in use"}), command=["sleep", "600"])
     (hood.home / "logs/notes.txt").write_text("the user's")
     age(hood, 31)
     recent = hood.client.run(["cat", "a"], reused)
 
     assert hood.json("gc")["jobs"] == 2
-    assert {job.id for job in hood.client.jobs()} == {started.job, running.id, recent.id}
+    assert {job.id for job in hood.client.jobs()} == {started.job.id, running.id, recent.id}
     with pytest.raises(NotFound, match="fumehood jobs"):
         hood.client.job(old.id)
     assert not [*hood.home.glob(f"*/{old.id}*")]
@@ -61,11 +62,11 @@ def test_old_things_go_and_what_a_job_or_round_needs_stays(new_hood, new_project
     # The client believes that the controller still has this folder.
     assert hood.client.run(["cat", "small"], gone).checks[0].output == "only here"
     reviewed.write({"data": b"changed"})
-    assert hood.client.wait(hood.client.rounds.rerun(started.id).job).checks[0].endpoints[0].changed
+    assert hood.client.wait(hood.client.rounds.rerun(started.id).job.id).checks[0].endpoints[0].changed
     assert "Removed 0 jobs" in hood.cli("gc", "--days", "0").stdout
 
 
-@pytest.mark.parametrize("keep", [{"jobs": 2}, {"store": "6MB"}], ids=["count", "size"])
+@pytest.mark.parametrize("keep", [{"jobs": 2}, {"store": "7.5MB"}], ids=["count", "size"])
 def test_the_oldest_jobs_go_by_themselves_until_the_rest_fit(new_hood, project, keep):
     hood, jobs = new_hood(keep=keep), []
     for _ in range(4):
