@@ -32,6 +32,8 @@ def passed(answer: object) -> object:
     if isinstance(answer, str):
         if maven := re.findall(r"Tests run: (\d+), Failures: 0, Errors: 0, Skipped: (\d+)", answer):
             return int(maven[-1][0]) - int(maven[-1][1])
+        if go := re.findall(r"^ *--- PASS", answer, re.MULTILINE):
+            return len(go)
         counts = re.findall(r"(\d+) pass|pass (\d+)", re.sub(r"\x1b\[\d*m", "", answer))
         return int("".join(counts[-1])) if counts else answer
     return msgspec.to_builtins(answer)["checks"][0]["tests"]["passed"]

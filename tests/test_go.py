@@ -101,7 +101,7 @@ def test_a_module_is_installed_once_and_each_kind_of_failure_is_named(hood, proj
     project.write({"shop.go": SHOP["shop.go"].replace("n +", "n -"), "cart/cart_test.go": exits})
     job = hood.client.test(project.write({"new/new_test.go": "package new\n\nvar _ = missing\n"}))
     failures = {case.name.removeprefix("example.com/"): case for case in job.checks[0].failures}
-    assert job.verdict == "FAIL" and "Installing" not in hood.log(job, "step")
+    assert job.verdict == "FAIL" and "Installing the Go modules" not in hood.log(job, "step")
     assert set(failures) == {"shop.TestTotal", "shop.TestTotal/one", "shop/cart.TestCart", "shop/new"}
     assert "got -1" in failures["shop.TestTotal/one"].message and failures["shop.TestTotal/one"].new
     assert "new_test.go:3:9: undefined: missing" in failures["shop/new"].message

@@ -89,7 +89,7 @@ def test_src_layout_with_a_version_from_git_an_extra_and_a_script(hood, project)
     assert counts(job) == ("PASS", 2, 0, 0)
 
 
-def test_a_c_extension_is_built_from_the_snapshot_in_each_job(hood, project):
+def test_a_c_extension_is_built_again_when_anything_that_its_build_reads_changes(hood, project):
     source = """
         #include <Python.h>
         static struct PyModuleDef module = {PyModuleDef_HEAD_INIT, "speedy"};
@@ -110,6 +110,15 @@ def test_a_c_extension_is_built_from_the_snapshot_in_each_job(hood, project):
     job = hood.client.test(project.write({"speedy.c": source.replace("42", "41")}))
     assert (counts(job), job.checks[0].failures[0].new) == (("FAIL", 0, 1, 0), True)
     assert "Installing" not in hood.log(job, "step")
+    job = hood.client.test(project.write({"test_speedy.py": test.replace("42", "41")}))
+    assert (counts(job), "Building" in hood.log(job, "step")) == (("PASS", 1, 0, 0), False)
+
+    # This build takes a value from a module, and would go on without it.
+    reading = setup.replace('["speedy.c"]', '["speedy.c"], define_macros=[("N", open("ans" + "wer.py").read() or "0")]')
+    project.write({"setup.py": reading, "speedy.c": source.replace("42", "N")})
+    for answer in ("7", "8"):
+        job = hood.client.run("python -c 'import speedy; print(speedy.answer)'", project.write({"answer.py": answer}))
+        assert job.checks[0].output == f"{answer}\n"
 
 
 def test_a_plain_setup_py_is_built_once_and_again_when_a_file_that_it_names_changes(hood, project):

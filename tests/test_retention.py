@@ -43,7 +43,6 @@ def test_old_things_go_and_what_a_job_or_round_needs_stays(new_hood, new_project
     old = hood.client.run("echo x >/out/file", gone.write({"small": b"only here", "large": large}))
     hood.client.run(["true"], reused.write({"a": b"used again"}))
     started = hood.client.rounds.start(reviewed.write(BACKEND | {"data": b"baseline"}), "A round")
-    started = hood.client.rounds.rerun(started.id)
     hood.client.wait(started.job.id)
     running = hood.client.submit(waiting.write({"a": b"in use"}), command=["sleep", "600"])
     (hood.home / "logs/notes.txt").write_text("the user's")

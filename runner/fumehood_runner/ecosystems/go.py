@@ -3,6 +3,7 @@
 import re
 import shlex
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from posixpath import dirname, join, normpath
 
@@ -18,6 +19,7 @@ from .project import REPORTS, Project, Setup, TestCommand, upwards
 
 _STANDARD = "/env/go-std"
 _MODULES = "/env/go"
+_BASE = "/env/go-base"
 _MANIFESTS = ("go.mod", "go.sum", "go.work", "go.work.sum")
 # Minor versions. A `go` line older than the oldest names a language version, and not a toolchain that anyone uses.
 _OLDEST, _DEFAULT, _NEWEST = 22, 25, 26
@@ -38,7 +40,15 @@ if go list -m 2>&1 | grep -q 'requires go >='; then GOTOOLCHAIN=auto; fi
 echo $GOTOOLCHAIN >{_MODULES}/toolchain
 """
 # Go must be able to add to its cache, and would sweep old entries from one that has no record of a sweep.
-_PRIVATE_CACHE = f'cp -Rs {_MODULES}/cache "$GOCACHE" && date +%s >"$GOCACHE/trim.txt"'
+_PRIVATE_CACHE = 'cp -Rs {}/cache "$GOCACHE" && date +%s >"$GOCACHE/trim.txt"'
+_USE_TOOLCHAIN = f"read -r GOTOOLCHAIN <{_MODULES}/toolchain; export GOTOOLCHAIN"
+# This runs none of the project's code, and Go finds each result by the content that it was made from.
+_COMPILE_BASE = f"""
+{_USE_TOOLCHAIN}
+{_PRIVATE_CACHE.format(_MODULES)}
+timeout 600 go test -count=1 -exec true ./... >/dev/null 2>&1 || true
+rm -f "$GOCACHE/trim.txt" "$GOCACHE/README"
+"""
 
 
 class GoProject(Project):
@@ -128,11 +138,19 @@ class GoProject(Project):
             variables | {"GOCACHE": f"{_MODULES}/cache", "MOST_PACKAGES": "60"},
             (standard,),
         )
+        environments, variables = [standard, task.install(recipe)], variables | {"GOPROXY": "off"}
+        if task.base and self.path("go.mod") in task.base:
+            # So that a job compiles only what the change reaches.
+            given = variables | {"GOCACHE": f"{_BASE}/cache"}
+            compiled = Recipe(
+                "the base's compiled packages", _BASE, image, _COMPILE_BASE, (), task.base.tree, self.folder
+            )
+            environments.append(task.install(replace(compiled, variables=given, environments=tuple(environments))))
         return Setup(
-            (standard, task.install(recipe)),
-            variables=variables | {"GOCACHE": "/tmp/go-cache", "GOPROXY": "off"},
-            builds=(_PRIVATE_CACHE,),
-            prelude=(f"read -r GOTOOLCHAIN <{_MODULES}/toolchain; export GOTOOLCHAIN",),
+            tuple(environments),
+            variables=variables | {"GOCACHE": "/tmp/go-cache"},
+            builds=(_PRIVATE_CACHE.format(environments[-1].path),),
+            prelude=(_USE_TOOLCHAIN,),
         )
 
     def before_custom_setup(self) -> Setup:

@@ -1,7 +1,8 @@
-"""Installs a pure Python package in place once, and not in every job.
+"""Installs a Python package in place once, and not in every job.
 
-Such an install only points at the source. So the backend is shown the package's manifests and the outline of its
-folders, and what it makes is reused for as long as those stay the same. Any other package is built in each job.
+A pure package's install only points at the source, so its backend is shown the manifests and the outline of the
+folders. One with an extension is shown all but the Python modules. What the backend makes is reused for as long as
+what it was shown stays the same. Any other package is built in each job.
 """
 
 import re
@@ -26,8 +27,15 @@ _BUILDS_SOMETHING = re.compile(
 _PLAIN_LIST = re.compile(
     r"""\b(?:ext_modules|data_files|scripts)\s*=\s*\[(?:[\s()\[\],]|'[^'*]*'|"[^"*]*")*\]\s*[,)]"""
 )
+_HAS_EXTENSION = re.compile(r"\bExtension\(|\bcythonize\(")
+_UNREAD = f"find {WORKSPACE} -type f -exec touch -a -d @0 {{}} +"
+# The build has read its setup.py, which shows that reading leaves a mark here, and none of the emptied modules.
+_READ_NO_MODULE = (
+    f"""[ "$(find setup.py -newerat @1)" ] && [ ! "$(find {WORKSPACE} -name '*.py' -empty -newerat @1)" ]"""
+)
+_PROGRAMS = b"\x7fELF", b"#!"
 _MAX_FILES = 500
-_MAX_BYTES = 8 << 20
+_MAX_BYTES = 64 << 20
 
 
 @dataclass
@@ -40,16 +48,20 @@ def install_once(
     task: Task, image: str, snapshot: Snapshot, package: Package, venv: Environment, prefix: str
 ) -> dict[str, Tree]:
     """The files that the install made, by root folder. Empty if the package has to be built in each job."""
-    if not _only_points_at_source(snapshot, package):
+    is_pure = _only_points_at_source(snapshot, package)
+    if not is_pure and not _HAS_EXTENSION.search(snapshot.text(f"{package.folder}/setup.py")):
         return {}
     project = table(package.pyproject, "project")
     reads_source = bool(project.get("dynamic")) or (not project and not at(package.pyproject, "tool", "poetry"))
-    outline = views.outline(snapshot, package.folder, with_version=reads_source)
+    outline = (views.outline if is_pure else views.without_modules)(snapshot, package.folder, with_version=reads_source)
     script, takes_version = package.build_script(f"{venv.path}/bin/python", prefix), "version" not in project
+    # A compiler takes its flags from there.
+    variables = {} if is_pure else {**task.config.test.env, **task.request.env}
+    script = script if is_pure else f"{_UNREAD} && {script} && {_READ_NO_MODULE}"
     changed = takes_version and task.base is not None and snapshot is task.head
     environments = venv, package.build_environment
     installs = Cache(task.services.database, "python-installs", _Installed)
-    key = key_of(outline, script, environments, BACKEND_FILES, takes_version and task.tag, changed)
+    key = key_of(outline, script, environments, BACKEND_FILES, takes_version and task.tag, changed, variables)
     if installed := installs.get(key):
         return installed.files
     task.progress.step("Building the project")
@@ -58,7 +70,9 @@ def install_once(
         sandbox.put(BACKEND_FILES)
         # A version that comes from git counts the change as one more commit.
         commit = "git -c user.name=x -c user.email=x commit -q --allow-empty -m x && " if changed else ""
-        command = Command(f"{commit}{script} && git diff --quiet", task.timeout(task.config.test.timeout))
+        command = Command(
+            f"{commit}{script} && git diff --quiet", task.timeout(task.config.test.timeout), ".", variables
+        )
         outcome = sandbox.run(command, task.progress.setup)
         made = {
             root: sandbox.collect(
@@ -93,7 +107,5 @@ def _only_points_at_source(snapshot: Snapshot, package: Package) -> bool:
 
 
 def _stored(snapshot: Snapshot, files: dict[str, bytes]) -> Tree:
-    return {
-        path: f"{EXECUTABLE if path.startswith('bin/') else FILE} {snapshot.blobs.add(content)}"
-        for path, content in files.items()
-    }
+    programs = {path for path, content in files.items() if path.startswith("bin/") or content.startswith(_PROGRAMS)}
+    return {path: f"{EXECUTABLE if path in programs else FILE} {snapshot.blobs.add(files[path])}" for path in files}

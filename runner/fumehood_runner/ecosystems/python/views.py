@@ -4,7 +4,7 @@ import re
 from posixpath import normpath
 
 from ...snapshots.store import Snapshot
-from ...snapshots.tree import FILE, Tree
+from ...snapshots.tree import FILE, LINK, Tree, mode_of
 
 _MANIFEST = re.compile(
     r"[^/]*\.(?:toml|cfg|txt|in|md|rst)|setup\.py|(?:README|LICEN[CS]E|COPYING|VERSION)[^/]*|req[^/]*/[^/]*"
@@ -24,14 +24,28 @@ def manifests(snapshot: Snapshot, folder: str) -> Tree:
 def outline(snapshot: Snapshot, folder: str, *, with_version: bool) -> Tree:
     """The manifests and the files that setup.py names, among empty files that show where the packages are."""
     start, inside = _inside(snapshot, folder)
-    quoted = re.findall(r"""['"]([\w./-]+)['"]""", snapshot.text(f"{folder}/setup.py"))
-    whole = [normpath(f"{folder}/{name}") for name in quoted]
-    whole += [path for path in inside if with_version and _HOLDS_VERSION.fullmatch(path, start)]
     names = [path for path in inside if _NAMES_A_MODULE.fullmatch(path, start)]
     # A package may have no __init__.py, and is then known by its folder alone.
     names += {path.rpartition("/")[0] + "/_.py" for path in inside if path.endswith(".py") and path.count("/", start)}
-    empty = f"{FILE} {snapshot.blobs.add(b'')}"
-    return dict.fromkeys(names, empty) | manifests(snapshot, folder) | snapshot.only(whole)
+    return _emptied(snapshot, names) | _read_by_backend(snapshot, folder, with_version)
+
+
+def without_modules(snapshot: Snapshot, folder: str, *, with_version: bool) -> Tree:
+    """Every file, but with the Python modules empty."""
+    modules = [path for path, entry in snapshot.tree.items() if path.endswith(".py") and mode_of(entry) != LINK]
+    return snapshot.tree | _emptied(snapshot, modules) | _read_by_backend(snapshot, folder, with_version)
+
+
+def _emptied(snapshot: Snapshot, paths: list[str]) -> Tree:
+    return dict.fromkeys(paths, f"{FILE} {snapshot.blobs.add(b'')}")
+
+
+def _read_by_backend(snapshot: Snapshot, folder: str, with_version: bool) -> Tree:
+    start, inside = _inside(snapshot, folder)
+    quoted = re.findall(r"""['"]([\w./-]+)['"]""", snapshot.text(f"{folder}/setup.py"))
+    whole = [normpath(f"{folder}/{name}") for name in quoted]
+    whole += [path for path in inside if with_version and _HOLDS_VERSION.fullmatch(path, start)]
+    return manifests(snapshot, folder) | snapshot.only(whole)
 
 
 def _inside(snapshot: Snapshot, folder: str) -> tuple[int, list[str]]:
