@@ -15,6 +15,7 @@ from fumehood_runner.cache import key_of
 from fumehood_runner.config import Config
 from fumehood_runner.ecosystems import ECOSYSTEMS
 from fumehood_runner.ecosystems.discovery import tested_projects as projects_in
+from fumehood_runner.ecosystems.java.pom import Pom
 from fumehood_runner.ecosystems.manifests import read_toml
 from fumehood_runner.ecosystems.python import PythonProject
 from fumehood_runner.ecosystems.python.declared import Metadata, static_metadata
@@ -222,9 +223,36 @@ def test_a_small_manifest_cannot_fill_memory(name, path, content):
     assert peak_of(read)[1] < 4 << 20
 
 
+def test_a_slip_in_a_poetry_marker_is_named():
+    with pytest.raises(FumehoodError, match="dependency on tiny that cannot be read"):
+        read_project({"pyproject.toml": """[tool.poetry.dependencies]\ntiny = {version = "1", markers = "a = 'b'"}"""})
+
+
 def test_half_of_a_surrogate_pair_is_replaced():
     lock = {"default": {"\ud83d": {"version": "==1"}, "😀\\ud83d": {"version": "==2"}}}
     assert {"\ufffd==1", "😀\\ud83d==2"} < set(read_project({"Pipfile": "", "Pipfile.lock": json.dumps(lock)}))
+
+
+def test_a_poms_own_entities_are_never_expanded():
+    pom = Pom(snapshot_of({"pom.xml": '<!DOCTYPE a [<!ENTITY e-1 "long">]><a><b>&e-1;&#65;&lt;</b></a>'}), "pom.xml")
+    assert pom.values("b") == ["?A<"]
+
+
+# A regular expression holds the whole controller while it runs. In quadratic time, none of these would end for hours.
+@pytest.mark.parametrize(
+    ("name", "path", "content"),
+    [
+        ("pnpm", ".nvmrc", "\n" * 3_000_000),
+        ("pnpm", "package.json", {"scripts": {"test": "node " * 1_000_000}}),
+        ("pnpm", "package.json", {"scripts": dict.fromkeys(["test", *(f"a{n}" for n in range(20_000))], "a*")}),
+        ("pip", "setup.cfg", f"[options]\npython_requires = >={' ' * 3_000_000}3!"),
+        ("locked yarn", "yarn.lock", "__metadata:\n  version: " + "9" * 5000),
+        ("uv", "uv.lock", {"package": [{"name": "tiny", "version": "9" * 5000}]}),
+    ],
+    ids=["empty lines", "a long script", "scripts that call each other", "spaces", "a long number", "a long version"],
+)
+def test_a_long_manifest_is_read(name, path, content):
+    assert read_project(files_of(name) | {path: content if isinstance(content, str) else written(path, content)})
 
 
 CONFIG = {

@@ -44,6 +44,10 @@ def test_project_rules_come_from_the_base_unless_vouched_for(hood, project):
     assert [note.code for note in job.checks[0].notes] == ["duplicate_rules"]
     vouched = hood.client.scan(project, config=project / ".fumehood.yaml")
     assert found(vouched) == [("mine", "INFO", "src/a.py", "Saw 2")]
+    hood.client.trust(project)
+    assert found(hood.client.scan(project)) == found(job)
+    hood.client.trust(project.write({".fumehood.yaml": "scan: {rules: [security]}"}))
+    assert found(hood.client.scan(project)) == found(vouched)
 
 
 def test_rules_that_cannot_run_fail_the_gate(hood, project):
@@ -72,10 +76,9 @@ MERGE_BOMB = "a0: &a0 {x: 1}\n" + "".join(f"a{n}: &a{n} {{<<: [*a{n - 1}, *a{n -
         (document(rule(message=None)), "mine needs a message"),
         (document(rule(languages=["cobol"])), "names the language 'cobol'"),
         (document(rule(mode="join")), "not a search or taint rule"),
-        (BOMB, "too large"),
-        # Newer releases of PyYAML keep this one small by themselves.
-        (MERGE_BOMB, "(merges too many|holds no semgrep rules)"),
-        ("rules: &self [*self]", "too large"),
+        (BOMB, "repeats too much"),
+        (MERGE_BOMB, "repeats too much"),
+        ("rules: &self [*self]", "repeats too much"),
         ("rules: " + "[" * 2000, "not readable"),
     ],
     ids=lambda value: value[:20],

@@ -12,9 +12,9 @@ import yaml
 from ..errors import InvalidInput
 from ..results import Severity
 from ..text import one_line
+from ..yaml_loader import Loader
 from .languages import Languages
 
-_MAX_EXPANDED = 64 << 20
 _SEVERITIES: dict[str, Severity] = {
     **dict.fromkeys(("CRITICAL", "HIGH", "ERROR"), "ERROR"),
     **dict.fromkeys(("MEDIUM", "WARNING"), "WARNING"),
@@ -36,7 +36,7 @@ class Rule:
     translations: dict[str, dict[str, str]]
 
 
-class _Loader(yaml.SafeLoader):
+class _Loader(Loader):
     """As semgrep reads YAML: `on` and `no` are text, and a key may not be repeated."""
 
     def construct_yaml_bool(self, node: yaml.ScalarNode) -> Any:
@@ -49,11 +49,6 @@ class _Loader(yaml.SafeLoader):
             raise yaml.MarkedYAMLError(problem=f"the key '{repeated[0]}' is given twice", problem_mark=node.start_mark)
         return node
 
-    def flatten_mapping(self, node: yaml.MappingNode) -> None:
-        super().flatten_mapping(node)
-        if len(node.value) > 1000:
-            raise yaml.MarkedYAMLError(problem="it merges too many keys", problem_mark=node.start_mark)
-
 
 _Loader.add_constructor("tag:yaml.org,2002:bool", _Loader.construct_yaml_bool)
 
@@ -63,14 +58,6 @@ def entries_in(content: bytes, origin: str) -> list[Any]:
     document = _parse(content, origin)
     if not isinstance(document, dict) or not isinstance(document.get("rules"), list):
         raise InvalidInput(f"{origin} holds no semgrep rules. It needs a list under the key 'rules'.")
-    pending, size = [document["rules"]], 0
-    while pending:
-        value = pending.pop()
-        children = [*value, *value.values()] if isinstance(value, dict) else value if isinstance(value, list) else ()
-        size += 32 * len(children) + (len(value) if isinstance(value, str | bytes) else 0)
-        if size > _MAX_EXPANDED:
-            raise InvalidInput(f"{origin} is too large once its YAML aliases are expanded. Split or shorten it.")
-        pending += children
     return list(document["rules"])
 
 

@@ -132,7 +132,7 @@ def _rule_files(task: Task, name: str) -> tuple[tuple[str, str], ...]:
         else sorted(filter(_is_rule_file, (p for p in snapshot.tree if p.startswith(prefix))))
     )
     if not paths:
-        place = "the project" if snapshot is task.head else "the base (commit it there first, or run `fumehood trust`)"
+        place = "the project" if snapshot is task.head else "the base (commit it there first, or pass --config)"
         raise InvalidInput(
             f"scan.rules names {one_line(name)}, but there is no such rule file or folder in {place}. "
             "Give builtin, a path in the project, or a pack such as p/python."
@@ -151,6 +151,9 @@ def _is_rule_file(path: str) -> bool:
 
 
 def _rules_snapshot(task: Task) -> Snapshot:
+    """Trust outlasts the edit that it was given for. Once the base has that edit, the base's rules count again."""
+    if task.base is None or task.request.config is not None:
+        return task.head
     path = config_path(task.head)
-    vouched = task.request.config is not None or (path and is_trusted(task.request, task.head, path))
-    return task.head if vouched or task.base is None else task.base
+    pending = path and is_trusted(task.request, task.head, path) and task.base.read(path) != task.head.read(path)
+    return task.head if pending else task.base

@@ -13,7 +13,7 @@ from ...snapshots.store import Snapshot
 _MAX_DEPTH = 60
 _REFERENCE = re.compile(r"[$@]\{([^{}]{1,200})\}")
 # Maven knows HTML's entities, and XML does not.
-_FOREIGN_ENTITY = re.compile(r"&(?!(?:lt|gt|amp|quot|apos);)\w+;")
+_FOREIGN_ENTITY = re.compile(r"&(?!(?:lt|gt|amp|quot|apos);|#)[^\s&;<]+;")
 _TEST_PLUGIN = re.compile(r"surefire|failsafe|scalatest")
 _TEST_PROPERTY = re.compile(
     r"(?!.*[vV]ersion\Z)(?:skip(?:Tests|ITs|Exec)|(?:maven|it)\.test.*|test|testFailureIgnore|(?:surefire|failsafe)\..*"

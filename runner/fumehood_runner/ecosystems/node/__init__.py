@@ -163,7 +163,7 @@ class NodeProject(Project):
             return True
 
     def test_command(self, inner: Sequence[str]) -> TestCommand:
-        known = _KNOWN_RUNNER.search(string(self._manifest, "scripts", "test"))
+        known = _KNOWN_RUNNER.search(string(self._manifest, "scripts", "test")[:2000])
         return TestCommand(f"{self._manager.program} test", reports=bool(known))
 
     def _node_test_options(self, command: str) -> list[str]:
@@ -198,8 +198,11 @@ def _test_scripts(manifest: Table) -> dict[str, str]:
     """The test script, and every script that it leads to."""
     scripts = {name: string(script) for name, script in table(manifest, "scripts").items()}
     names: list[str] = [name for name in ("pretest", "test", "posttest") if name in scripts]
+    unreached, followed = {name: True for name in scripts if name not in names}, {"*"}
     for name in names:
         for word in re.findall(r"[\w:.*-]+", scripts[name]):
-            called = [each for each in scripts if each == word or (word.endswith("*") and each.startswith(word[:-1]))]
-            names += [each for each in called if each not in names and word != "*"]
+            if word not in followed:
+                followed.add(word)
+                called = [each for each in unreached if each.startswith(word[:-1])] if word.endswith("*") else [word]
+                names += [each for each in called if unreached.pop(each, False)]
     return {name: scripts[name] for name in names}

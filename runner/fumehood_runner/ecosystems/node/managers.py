@@ -36,6 +36,6 @@ def _from_lock_file(root: Project, node: int) -> tuple[str, str]:
         lock = re.search(r"lockfileVersion: *['\"]?(\d+)", root.text("pnpm-lock.yaml"))
         return "pnpm", _PNPM_FOR_LOCK.get(lock[1] if lock else "", "10" if node >= 18 else "8")
     if root.has("yarn.lock") and not root.has("package-lock.json"):
-        lock = re.search(r"__metadata:\s+version: (\d+)", root.text("yarn.lock"))
+        lock = re.search(r"__metadata:\s+version: (\d{1,9})", root.text("yarn.lock"))
         return "yarn", "1" if not lock else "4" if int(lock[1]) >= 7 else "3"
     return "npm", ""

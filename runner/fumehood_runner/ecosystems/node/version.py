@@ -12,8 +12,8 @@ from ..project import Project
 _MAJORS = (24, 22, 26, 20, 18, 16, 14)
 _CODE_NAMES = {"fermium": 14, "gallium": 16, "hydrogen": 18, "iron": 20, "jod": 22, "krypton": 24}
 _PINS = {
-    ".nvmrc": r"^\s*(?:v|lts/)?(\w+)",
-    ".node-version": r"^\s*(?:v|lts/)?(\w+)",
+    ".nvmrc": r"^[ \t]*(?:v|lts/)?(\w+)",
+    ".node-version": r"^[ \t]*(?:v|lts/)?(\w+)",
     ".tool-versions": r"^node(?:js)?\s+v?(\d+)",
     "mise.toml": r"^node\s*=\s*[\"']v?(\d+)",
 }

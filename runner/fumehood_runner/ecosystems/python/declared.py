@@ -104,7 +104,8 @@ def _poetry_requirement(name: str, value: str | Table) -> str:
         return f"{name}[{','.join(strings(value, 'extras'))}]"
     try:
         return Factory.create_dependency(name, value).to_pep_508(with_extras=False)
-    except (ValueError, TypeError, KeyError, AttributeError) as error:
+    # Among them are the errors of a parser that poetry-core vendors.
+    except Exception as error:
         raise SetupFailed(f"pyproject.toml has a dependency on {name[:80]} that cannot be read. Mend it.") from error
 
 

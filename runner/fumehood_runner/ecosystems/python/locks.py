@@ -62,8 +62,10 @@ def _no_longer_allowed(packages: list[tuple[str, str, str]], requirements: list[
         with suppress(InvalidRequirement):
             requirement = Requirement(line)
             asked.setdefault(canonicalize_name(requirement.name), []).append(requirement)
-    return {
-        (name, version)
-        for name, version, _ in packages
-        if name in asked and not any(each.specifier.contains(version, prereleases=True) for each in asked[name])
-    }
+    return {(name, version) for name, version, _ in packages if name in asked and not _allows(asked[name], version)}
+
+
+def _allows(requirements: list[Requirement], version: str) -> bool:
+    with suppress(ValueError):
+        return any(each.specifier.contains(version, prereleases=True) for each in requirements)
+    return False

@@ -30,7 +30,7 @@ def python_version(project: Project, pyproject: Table) -> str:
         string(pyproject, "project", "requires-python")
         or string(pyproject, "tool", "poetry", "dependencies", "python")
         or (legacy[1].strip(" ,") if legacy else "")
-    )
+    )[:200]
     for minor in _MINORS:
         if any(_allows(wanted, f"3.{minor}.{patch}") for patch in (99, 0)):
             return f"3.{minor}"
