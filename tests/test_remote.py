@@ -34,6 +34,10 @@ def test_tls_and_json_logs(new_hood, project, tmp_path):
             assert (distrusted.returncode, "SSL_CERT_FILE" in distrusted.stderr) == (2, True)
             job = hood.json("run", "--root", project, "true", env=remote | {"SSL_CERT_FILE": str(certificate)})
             assert (address[:6], job["verdict"]) == ("https:", "PASS")
+            # Beside the controller, no variable is needed.
+            made = hood.cli("token", "create", "build-bot")
+            assert (made.stdout[:3], made.stderr) == ("fh_", "")
+            assert hood.cli("stop").stdout == "The controller has ended.\n"
         finally:
             server.terminate()
         log = server.stderr.read()

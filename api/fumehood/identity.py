@@ -1,5 +1,7 @@
 """How a client and the controller in one home folder find and recognise each other."""
 
+import base64
+import hashlib
 import hmac
 import json
 import os
@@ -41,6 +43,16 @@ def read_address(home: Path) -> str:
 
 def write_address(home: Path, address: str) -> None:
     write_private(home / "address", address.encode() + b"\n")
+
+
+def read_certificate_hash(home: Path) -> str:
+    return _read_line(home / "certificate-hash")
+
+
+def write_certificate_hash(home: Path, certificate: bytes) -> None:
+    """`certificate` is a PEM file, in which the controller's own comes first."""
+    first = certificate.partition(b"BEGIN CERTIFICATE-----")[2].partition(b"-----")[0]
+    write_private(home / "certificate-hash", hashlib.sha256(base64.b64decode(first)).hexdigest().encode() + b"\n")
 
 
 def proof(token: str, challenge: str) -> str:

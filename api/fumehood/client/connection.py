@@ -14,7 +14,7 @@ from fumehood_runner import __version__, errors
 from fumehood_runner.names import AGENT_HEADER, AGENT_TOKEN_FILE, VERSION_HEADER
 from fumehood_runner.text import inert, one_line
 
-from .local import ensure_controller
+from .local import LocalPools, ensure_controller
 
 _PATIENCE_SECONDS = 30
 _TIMEOUT = urllib3.Timeout(connect=10, read=300)
@@ -43,7 +43,8 @@ class Connection:
         self._token = (token or "").strip()
         self._target = (self.server, self._token) if self.server else None
         self._answered = False
-        self._http = urllib3.PoolManager(maxsize=64, retries=False, timeout=_TIMEOUT)
+        options: dict[str, Any] = {"maxsize": 64, "retries": False, "timeout": _TIMEOUT}
+        self._http = urllib3.PoolManager(**options) if server else LocalPools(home, **options)
 
     @property
     def address(self) -> str:

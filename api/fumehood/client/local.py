@@ -16,7 +16,7 @@ from fumehood_runner import __version__, model_variables
 from fumehood_runner.errors import ControllerUnreachable
 from fumehood_runner.home import make_private_folder
 
-from ..identity import fingerprint, proof, read_address, read_token
+from ..identity import fingerprint, proof, read_address, read_certificate_hash, read_token
 
 # The exit code of a controller that found another one running.
 ALREADY_RUNNING = 3
@@ -24,6 +24,21 @@ _START_SECONDS = 90
 _POLL_SECONDS = 0.03
 # Windows takes two seconds to say that nothing listens on a port.
 _HEALTH_TIMEOUT = urllib3.Timeout(connect=0.3 if sys.platform == "win32" else 10, read=10)
+
+
+class LocalPools(urllib3.PoolManager):
+    """A controller's certificate names the host as others reach it, so a client beside it goes by its hash."""
+
+    def __init__(self, home: Path, **options: Any) -> None:
+        super().__init__(**options)
+        self._home = home
+
+    def connection_from_host(
+        self, host: str | None, port: int | None = None, scheme: str | None = "http", pool_kwargs: Any = None
+    ) -> urllib3.HTTPConnectionPool:
+        if scheme == "https" and (known := read_certificate_hash(self._home)):
+            pool_kwargs = {"cert_reqs": "CERT_NONE", "assert_fingerprint": known}
+        return super().connection_from_host(host, port, scheme, pool_kwargs)
 
 
 def ensure_controller(home: Path, http: urllib3.PoolManager, say: Callable[[str], None]) -> tuple[str, str]:
@@ -53,7 +68,7 @@ def stop_controller(home: Path) -> bool:
     """Waits for its jobs. False if none was running."""
     from filelock import FileLock
 
-    http, address, token = urllib3.PoolManager(retries=False), read_address(home), read_token(home)
+    http, address, token = LocalPools(home, retries=False), read_address(home), read_token(home)
     if not _health(http, address, token):
         return False
     while _health(http, address, token):

@@ -22,7 +22,7 @@ from fumehood_runner.names import AGENT_TOKEN_FILE
 from fumehood_runner.settings import load_settings, with_variables
 
 from ..client.local import ALREADY_RUNNING
-from ..identity import ensure_token, read_address, write_address
+from ..identity import ensure_token, read_address, write_address, write_certificate_hash
 from .app import create_app
 from .guard import Activity
 from .observing import start_logging
@@ -110,6 +110,8 @@ def serve(
     reachable = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
     name = f"[{reachable}]" if ":" in reachable else reachable
     address = f"{'https' if tls else 'http'}://{name}:{listener.getsockname()[1]}"
+    if tls:
+        write_certificate_hash(home, Path(tls[0]).read_bytes())
     write_address(home, address)
     print(f"Listening at {address} as process {os.getpid()}. The token is in {home / 'token'}.", flush=True)
     controller.start()
