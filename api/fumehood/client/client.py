@@ -19,7 +19,7 @@ from fumehood_runner.names import AGENT_VARIABLE, CONFIG_NAMES
 from fumehood_runner.results import CheckKind, Diagnosis, Event, Job, KeptReply, Language, TestCase
 from fumehood_runner.retention.removed import Removed
 
-from .connection import Connection
+from .connection import LONG_POLL_SECONDS, Connection
 from .connections import Connections
 from .memory import FileRecords
 from .options import Options, PathLike
@@ -30,7 +30,6 @@ from .tokens import Tokens
 if TYPE_CHECKING:
     from .fixes import Fixes
 
-_LONG_POLL_SECONDS = 60
 _RESUME_SECONDS = 0.1
 
 
@@ -128,7 +127,7 @@ class Client:
         return msgspec.json.decode(self._get(job_id, "", wait=wait), type=Job)
 
     def wait(self, job_id: str) -> Job:
-        while not (job := self.job(job_id, _LONG_POLL_SECONDS)).done:
+        while not (job := self.job(job_id, LONG_POLL_SECONDS)).done:
             pass
         return job
 

@@ -16,6 +16,7 @@ from fumehood_runner.text import inert, one_line
 
 from .local import LocalPools, ensure_controller
 
+LONG_POLL_SECONDS = 60
 _PATIENCE_SECONDS = 30
 _TIMEOUT = urllib3.Timeout(connect=10, read=300)
 _ERRORS = (

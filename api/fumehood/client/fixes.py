@@ -30,14 +30,13 @@ from fumehood_runner.fix.model import (
 from fumehood_runner.results import Language
 
 from .branches import make_branch, origin_of
-from .connection import Connection
+from .connection import LONG_POLL_SECONDS, Connection
 from .merging import reversed_change
 from .options import Options, PathLike
 from .requests import Requests, as_text, read_file, workspace_of
 from .working_tree import write_change
 
 Reply = TypeVar("Reply")
-_LONG_POLL_SECONDS = 60
 _MAX_DOCUMENT = 100_000
 # In base64, they must fit in a request.
 _MAX_PATCH_BYTES = 1_500_000
@@ -132,7 +131,7 @@ class Fixes:
         return self._call(list[Run], "GET", "/fixes", query={"limit": limit, "project": project, "before": before})
 
     def wait(self, run_id: str) -> Run:
-        while (run := self.get(run_id, _LONG_POLL_SECONDS)).state == "running":
+        while (run := self.get(run_id, LONG_POLL_SECONDS)).state == "running":
             pass
         return run
 
@@ -145,7 +144,7 @@ class Fixes:
                 yield event
             if run.state != "running":
                 return
-            run = self._get(Run, run_id, "", wait=_LONG_POLL_SECONDS, after=run.revision)
+            run = self._get(Run, run_id, "", wait=LONG_POLL_SECONDS, after=run.revision)
 
     def approve(self, run_id: str, digest: str, comment: str = "") -> Run:
         """`digest` is that of the gate that was shown. Raises Conflict if the run waits with anything else."""
@@ -248,7 +247,7 @@ class Fixes:
         """Waits for the answer."""
         asked = self._post(Question, run_id, "/questions", {"question": question, "model": self._requests.model()})
         while asked.answer is None and asked.problem is None:
-            self._connection.json("GET", f"/jobs/{asked.id}", query={"wait": _LONG_POLL_SECONDS})
+            self._connection.json("GET", f"/jobs/{asked.id}", query={"wait": LONG_POLL_SECONDS})
             asked = next(each for each in self.questions(run_id) if each.id == asked.id)
         return asked
 

@@ -13,12 +13,11 @@ from fumehood_runner.home import write_private
 from fumehood_runner.results import Language
 from fumehood_runner.rounds.model import Round
 
-from .connection import Connection
+from .connection import LONG_POLL_SECONDS, Connection
 from .options import Options, PathLike
 from .requests import Requests, read_file, workspace_of
 
 Endpoints = Sequence[Mapping[str, Any]]
-_LONG_POLL_SECONDS = 60
 
 
 class _Folder(msgspec.Struct):
@@ -73,7 +72,7 @@ class Rounds:
         return self._call("GET", f"/{quote(round_id, '')}")
 
     def wait(self, round_id: str) -> Round:
-        while (current := self._call("GET", f"/{quote(round_id, '')}", wait=_LONG_POLL_SECONDS)).state == "running":
+        while (current := self._call("GET", f"/{quote(round_id, '')}", wait=LONG_POLL_SECONDS)).state == "running":
             pass
         return current
 

@@ -18,11 +18,10 @@ from fumehood_runner.tokens import AGENT_SCOPES, Token
 
 from ..client.fixes import issue_fields
 from ..server.fix_routes import as_allowed
-from ..server.following import log_text, until, until_done
+from ..server.following import CANCEL_SECONDS, log_text, until, until_done
 from .tools import create_server
 
 Model = TypeVar("Model", bound=BaseModel)
-_CANCEL_SECONDS = 15
 # The caller's name, with an agent's rights.
 _agent: ContextVar[Token] = ContextVar("agent")
 
@@ -46,7 +45,7 @@ class _Backend:
 
     async def cancel(self, job_id: str) -> Job:
         await run_sync(self._controller.queue.cancel, job_id)
-        return await self.wait(job_id, _CANCEL_SECONDS)
+        return await self.wait(job_id, CANCEL_SECONDS)
 
     async def log(self, job_id: str) -> str:
         return b"".join([piece async for piece in log_text(self._controller, job_id, 0, follow=False)]).decode()

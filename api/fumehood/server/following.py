@@ -12,6 +12,8 @@ from fumehood_runner.results import Event
 
 # An empty line now and then keeps proxies from closing a quiet stream, and lets a client on Windows see Ctrl-C.
 _QUIET_SECONDS = 1
+# How long the answer to a cancel waits for the job to end.
+CANCEL_SECONDS = 15
 
 
 async def until_done(controller: Controller, job_id: str, seconds: float) -> None:

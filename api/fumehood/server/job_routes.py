@@ -13,7 +13,7 @@ from fumehood_runner.reports.formats import FORMATS
 from fumehood_runner.results import Artifact, Job, KeptReply, Language, SourceDiff, TestCase
 
 from .access import Caller, as_allowed
-from .following import event_lines, log_text, until_done
+from .following import CANCEL_SECONDS, event_lines, log_text, until_done
 from .guard import local_only
 from .submission import JobSubmission
 
@@ -24,7 +24,6 @@ INERT = {
     "content-security-policy": "sandbox; default-src 'none'; style-src 'unsafe-inline'",
     "x-content-type-options": "nosniff",
 }
-_CANCEL_SECONDS = 15
 _MAX_OFFSET = 1 << 53
 
 
@@ -62,7 +61,7 @@ def job_routes(controller: Controller) -> APIRouter:
     async def cancel_job(job_id: str) -> Response:
         """A job that has ended stays as it is."""
         await run_in_threadpool(controller.queue.cancel, job_id)
-        return await answer(job_id, _CANCEL_SECONDS)
+        return await answer(job_id, CANCEL_SECONDS)
 
     @router.post("/{job_id}/rerun", status_code=201, response_model=Job)
     async def rerun_job(job_id: str, token: Caller) -> Response:
