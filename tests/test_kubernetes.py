@@ -170,7 +170,7 @@ def test_a_pod_that_no_node_takes_is_a_fault_and_its_job_can_be_cancelled(new_ho
 
     hood.configure(kubernetes={"node_selector": {"pool": "none"}, "start_timeout": 1})
     job = hood.client.submit(project, command=["true"])
-    hood.wait_for_output(job, "a fault of the engine: A sandbox's pod did not start: no node took it")
+    hood.wait_for_output(job, "Starting again after a fault of the engine")
 
 
 @on_kubernetes

@@ -124,6 +124,7 @@ def containers(**state):
     ("status", "cause", "is_memory"),
     [
         (containers(terminated={"exitCode": 137, "reason": "OOMKilled"}), "code 137", True),
+        ({"conditions": [{"type": "PodScheduled", "status": "False", "message": "full"}]}, r"took it \(full", None),
         (containers(terminated={"exitCode": 128, "reason": "StartError", "message": "no sh"}), "no sh", False),
         (containers(terminated={"exitCode": 137, "reason": "OOMKilled"}) | {"reason": "Evicted"}, "Evicted", False),
         (
@@ -134,7 +135,7 @@ def containers(**state):
     ],
 )
 def test_a_pod_that_fails_names_the_cause_and_only_its_own_memory_is_the_changes_fault(status, cause, is_memory):
-    pod = KubernetesPod(Replay(status), "pod", CLUSTER, 0.01, lambda: None)
+    pod = KubernetesPod(Replay(status), "pod", CLUSTER.model_copy(update={"start_timeout": 0.5}), 0.01, lambda: None)
     with pytest.raises(EngineError, match=cause):
         pod.start(sandbox_spec(), {}, lambda crowded: None)
     if is_memory is not None:

@@ -23,7 +23,7 @@ from fumehood_runner.engines.base import CONTROLLER_LABEL, ROLE_LABEL
 
 from .engines import make_certificate
 from .hood import eventually
-from .programs import from_conda_forge, from_debian, run
+from .programs import from_conda_forge, from_debian, run, unpacked_from_debian
 
 DEPLOY = Path(__file__).parents[2] / "deploy"
 NAMESPACE = "fumehood-sandboxes"
@@ -222,6 +222,7 @@ class Cluster:
             "IMAGES_PORT": str(ports["registry"]),
             "NODE_ADDRESS": NODE_ADDRESS,
             "PYTHON": sys.executable,
+            "IMAGES_SERVER": str(unpacked_from_debian("docker-registry") / "usr/bin/docker-registry"),
         }
         (wanted := self.folder / "wanted").touch()
         with (self.folder / "node.log").open("w") as log:
@@ -305,7 +306,6 @@ _PACKAGES = (
     "catatonit",
     "containerd",
     "containernetworking-plugins",
-    "docker-registry",
     "iproute2",
     "nftables",
     "socat",

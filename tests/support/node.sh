@@ -34,7 +34,7 @@ machine)
     cd / && rm -rf "$folder"
     ;;
 outside)
-    keep registry docker-registry serve registry.json
+    keep registry "$IMAGES_SERVER" serve registry.json
     keep to-api socat -b 131072 "TCP-LISTEN:$API_PORT,bind=127.0.0.1,fork,reuseaddr,nodelay,backlog=256" UNIX:api.sock
     keep from-node socat -b 131072 UNIX-LISTEN:registry.sock,fork "TCP:127.0.0.1:$IMAGES_PORT,nodelay"
     unshare --net --mount sh "$0" inside &

@@ -59,6 +59,19 @@ def from_debian(*packages):
         assert _are_installed(packages), f"apt-get could not install {packages}; this test needs root"
 
 
+def unpacked_from_debian(package):
+    """Returns the folder with its files. Installing this one would start a service on the machine."""
+
+    def make(folder):
+        folder.mkdir()
+        with FileLock(CACHE / "apt.lock"):
+            eventually(lambda: _apt("update"), 600)
+            run("apt-get", "download", package, cwd=folder)
+        run("dpkg", "--extract", *folder.glob("*.deb"), folder)
+
+    return kept(package, (), make)
+
+
 def _are_installed(packages):
     query = subprocess.run(["dpkg-query", "-W", "-f", "${db:Status-Status} ", *packages], capture_output=True)
     return query.stdout.split() == [b"installed"] * len(packages)

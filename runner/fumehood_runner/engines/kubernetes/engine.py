@@ -1,6 +1,5 @@
 """A Kubernetes cluster as an Engine. It cannot build images, so a Docker engine does, and a registry carries them."""
 
-import logging
 import math
 import secrets
 import threading
@@ -114,10 +113,7 @@ class KubernetesEngine:
             if (name := pod["metadata"]["name"]) not in self._live_pods:
                 self._api.delete_pod(name)
         self._builder.sweep(keep_volumes)
-        try:
-            self._shelf.sweep(lambda: [*filter(None, self._live_pods.copy().values()), *keep_volumes()])
-        except EngineError as error:
-            logging.warning("Old environments stay in the registry. %s", error)
+        self._shelf.sweep(lambda: [*filter(None, self._live_pods.copy().values()), *keep_volumes()])
 
     def remove_image(self, name: str) -> bool:
         image = self._builder.find_image(name)

@@ -7,6 +7,7 @@ they cache images, and a read-only root keeps jobs from changing them.
 
 import io
 import json
+import logging
 import tempfile
 import threading
 from collections import defaultdict
@@ -41,6 +42,8 @@ class Shelf:
         self._environment_prefix = f"environment-{controller_id}-"
         self._stack_prefix = f"stack-{controller_id}-"
         self._pushing: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
+        # The volumes in each tag that the last sweep saw.
+        self._holding: dict[str, list[str]] = {}
         self._config = lru_cache(maxsize=512)(registry.config)
 
     def image(self, image: str, environments: Sequence[Environment] = (), layer: int = FOR_JOB) -> Image:
@@ -54,7 +57,7 @@ class Shelf:
         return Image(f"{self._registry.name}@{digest}", tuple(declared))
 
     def remove_image(self, image: str) -> None:
-        self._registry.remove(_image_tag(image))
+        self._remove(_image_tag(image))
 
     def store(self, environment: Environment, archive: Archive, max_bytes: int) -> None:
         layers, contents = [], []
@@ -71,14 +74,22 @@ class Shelf:
 
     def remove_environment(self, volume: str) -> None:
         """The images that hold it go in the next sweep."""
-        self._registry.remove(self._environment_prefix + volume)
+        self._remove(self._environment_prefix + volume)
 
     def sweep(self, keep_volumes: Callable[[], Collection[str]]) -> None:
         tags = [tag for tag in self._registry.tags() if tag.startswith((self._environment_prefix, self._stack_prefix))]
         keep = set(keep_volumes())
-        for tag in tags:
-            if not keep.issuperset(self._volumes_in(tag)):
-                self._registry.remove(tag)
+        self._holding = {tag: self._holding.get(tag) or self._volumes_in(tag) for tag in tags}
+        for tag, volumes in self._holding.items():
+            if not keep.issuperset(volumes):
+                self._remove(tag)
+
+    def _remove(self, tag: str) -> None:
+        try:
+            self._registry.remove(tag)
+        except EngineError as error:
+            # A registry that forbids this must not keep all else from being tidied.
+            logging.warning("%s stays in the registry. %s", tag, error)
 
     def _volumes_in(self, tag: str) -> list[str]:
         if tag.startswith(self._environment_prefix):
