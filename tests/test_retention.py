@@ -62,7 +62,8 @@ def test_old_things_go_and_what_a_job_or_round_needs_stays(new_hood, new_project
     assert hood.client.run(["cat", "small"], gone).checks[0].output == "only here"
     reviewed.write({"data": b"changed"})
     assert hood.client.wait(hood.client.rounds.rerun(started.id).job.id).checks[0].endpoints[0].changed
-    assert "Removed 0 jobs" in hood.cli("gc", "--days", "0").stdout
+    # Only the round's first run is both old and no longer needed.
+    assert "Removed 1 job," in hood.cli("gc", "--days", "0").stdout
 
 
 @pytest.mark.parametrize("keep", [{"jobs": 2}, {"store": "7.5MB"}], ids=["count", "size"])
