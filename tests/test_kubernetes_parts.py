@@ -12,7 +12,7 @@ import httpx
 import pytest
 
 from fumehood_images.attendant import layer
-from fumehood_runner.engines.base import PodSpec, ServiceSpec
+from fumehood_runner.engines.base import Environment, PodSpec, ServiceSpec
 from fumehood_runner.engines.kubernetes.api import Api
 from fumehood_runner.engines.kubernetes.isolation import Image, Isolation, additions
 from fumehood_runner.engines.kubernetes.pod import KubernetesPod, Unfit
@@ -78,9 +78,9 @@ def test_a_policy_counts_as_a_hole_only_if_it_selects_sandboxes(selector, opens)
         assert check_policies(policies, SANDBOX, "here") is None
 
 
-def sandbox_spec():
-    spec = PodSpec("base", "job", read_only_workspace=True, services=(ServiceSpec("db", ("/run/db/",)),))
-    images = [Image("job", ("/cache", "/tmp")), Image("db", ("/data",))]
+def sandbox_spec(*declared):
+    spec = PodSpec("base", "job", True, (Environment("v", "/env/a"),), services=(ServiceSpec("db", ("/run/db/",)),))
+    images = [Image("job", ("/cache", "/tmp", *declared)), Image("db", ("/data",))]
     return Isolation(Settings(), CLUSTER, "amd64").sandbox(spec, ["echo", "$(A)"], Image("base"), images)
 
 
@@ -92,6 +92,23 @@ def test_an_images_own_volumes_are_capped_and_a_service_shares_only_the_input():
     assert service.keys() == {"/input", "/tmp", "/dev/shm", "/data", "/run/db"}
     assert [path for path in job.keys() & service.keys() if job[path]["name"] == service[path]["name"]] == ["/input"]
     assert attendant["command"][-1] == "$$(A)"
+
+
+@pytest.mark.parametrize("path", ["/.fumehood", "/input/.closed", "/env", "/env/a", "/env/a/b", "relative", "/"])
+def test_an_images_volume_may_not_cover_what_a_sandbox_needs(path):
+    with pytest.raises(InvalidInput, match="A volume may not cover"):
+        sandbox_spec(path)
+
+
+def test_settings_may_be_written_as_kubernetes_writes_them(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (file := tmp_path / "settings.yaml").write_text(
+        "kubernetes: {registry: a.example/b, reserve_memory: 1Gi, reserve_cpus: 500m, kubeconfig: ~/settings.yaml,"
+        " node_selector: {own: true, zone: 1}}"
+    )
+    read = load_settings(tmp_path).kubernetes
+    assert (read.reserve_memory, read.reserve_cpus, read.kubeconfig) == (GiB, 0.5, file)
+    assert read.node_selector == {"own": "true", "zone": "1"}
 
 
 def test_what_a_webhook_adds_to_a_pod_is_noticed():

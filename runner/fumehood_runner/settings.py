@@ -1,5 +1,6 @@
 """The operator's settings, from `settings.yaml` in the home folder. They bound every request."""
 
+import json
 import os
 import re
 from collections.abc import Mapping
@@ -7,7 +8,7 @@ from pathlib import Path
 from typing import Annotated, Literal
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, ByteSize, Field, FilePath, SecretStr, ValidationError
+from pydantic import AfterValidator, BeforeValidator, ByteSize, Field, FilePath, SecretStr, ValidationError
 
 from .config import Text
 from .errors import InvalidInput
@@ -99,38 +100,42 @@ class Images(Section):
 
 
 def _repository(text: str) -> str:
-    if not re.fullmatch(
-        r"(https?://)?(localhost|[\w-]+(\.[\w-]+)+|[\w-]+(?=:))(:\d{1,5})?(/[a-z0-9]+([._-]+[a-z0-9]+)*)+/?",
-        text,
-        re.ASCII,
-    ):
-        raise ValueError(
-            "expected a host and a lower-case path, as in registry.example.com/fumehood, with no tag or password"
-        )
+    host = r"(localhost|[\w-]+(\.[\w-]+)+|[\w-]+(?=:))(:\d{1,5})?"
+    if not re.fullmatch(rf"(https?://)?{host}(/[a-z0-9]+([._-]+[a-z0-9]+)*)+/?", text, re.ASCII):
+        raise ValueError("expected a host and a lower-case path, with no tag or password: example.com/fumehood")
     return text
 
 
+def _from_quantity(value: object) -> object:
+    """Kubernetes writes 512Mi and 250m."""
+    if isinstance(value, str) and (thousandths := re.fullmatch(r"([0-9]{1,9})m", value)):
+        return int(thousandths[1]) / 1000
+    return f"{value}B" if isinstance(value, str) and value.endswith("i") else value
+
+
 Name = Annotated[str, Field(pattern=r"^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$", max_length=253)]
+Label = Annotated[str, BeforeValidator(lambda value: json.dumps(value) if isinstance(value, int) else value)]
+OwnFile = Annotated[FilePath, BeforeValidator(lambda value: os.path.expanduser(str(value)))]
 
 
 class Kubernetes(Section):
     registry: Annotated[str, Field(max_length=255), AfterValidator(_repository)]
     """The repository that carries images and environments to the nodes."""
-    registry_login: FilePath | None = None
+    registry_login: OwnFile | None = None
     """A file as `docker login` writes it. By default, Docker's own."""
     pull_secret: Name | None = None
     namespace: Name = "fumehood-sandboxes"
-    kubeconfig: FilePath | None = None
+    kubeconfig: OwnFile | None = None
     """By default kubectl's, or in a pod, its service account."""
     context: str | None = None
-    node_selector: dict[str, Text] = Field(default_factory=dict)
+    node_selector: dict[str, Label] = Field(default_factory=dict)
     tolerate: tuple[Annotated[str, Field(min_length=1)], ...] = ()
     """The keys of taints."""
     sandboxes: int = Field(default=64, ge=1)
     """The most at once."""
-    reserve_memory: Size | None = None
+    reserve_memory: Annotated[Size, BeforeValidator(_from_quantity)] | None = None
     """What the scheduler sets aside for a job's or a service's container. By default, limits.memory."""
-    reserve_cpus: float = Field(default=0.25, ge=0.005)
+    reserve_cpus: Annotated[float, BeforeValidator(_from_quantity)] = Field(default=0.25, ge=0.005)
     start_timeout: float = Field(default=600, gt=0, le=86_400)
     seal_timeout: float = Field(default=20, gt=0, le=3600)
     deadline: float | None = Field(default=None, gt=0, le=2**31 - 1)

@@ -1,7 +1,8 @@
 """What a sandbox is made of on every engine: its folders, who may write them, and its programs."""
 
 from collections.abc import Collection, Iterable
-from posixpath import normpath
+from itertools import product
+from posixpath import commonpath, normpath
 
 from fumehood_images import source
 from fumehood_images.attendant.wire import SILENCE_SECONDS
@@ -34,11 +35,12 @@ def job_may_write(path: str, spec: PodSpec) -> bool:
     return path != INPUT and not (path == WORKSPACE and spec.read_only_workspace)
 
 
-def own_folders(writable: Iterable[str], mounted: Collection[str]) -> list[str]:
+def own_folders(writable: Iterable[str], mounted: Collection[str], keep_clear: Iterable[str] = ()) -> list[str]:
     """Those for one container alone. An engine would back an image's VOLUMEs with its own disk, uncapped."""
     folders = {normpath(path) for path in writable} - set(mounted)
-    if any(f"{SUPERVISOR}/".startswith(f"{path}/") for path in folders):
-        raise InvalidInput(f"A volume may not cover {SUPERVISOR}. Use another image or folder.")
+    for path, needed in product(folders, (SUPERVISOR, *keep_clear)):
+        if not path.startswith("/") or commonpath((path, needed)) in (path, needed):
+            raise InvalidInput(f"A volume may not cover {needed}, and {path!r} could. Use another image or folder.")
     return sorted(folders)
 
 

@@ -27,7 +27,7 @@ from ..base import (
     architecture_name,
 )
 from ..docker_engine import DockerEngine
-from .api import Api
+from .api import Api, Refused
 from .isolation import Image, Isolation, container_names
 from .pod import KubernetesPod, Unfit, await_result
 from .proof import LISTENER, PROBE, SANDBOX, UNPROVEN, Listener, Proof, check_policies
@@ -60,8 +60,7 @@ class KubernetesEngine:
         self._closed = False
         self._listener_is_crowded = False
         self.facts = self._describe()
-        trial = {"metadata": {"generateName": "trial-"}, "spec": self._isolation.alone(Image("none"), PROBE)}
-        self._api.create_pod(trial, dry_run=True)
+        self._check_admission()
 
     def ping(self) -> None:
         self._check_policies()
@@ -158,9 +157,17 @@ class KubernetesEngine:
         memory += min(limits.primed, memory // 7)
         return EngineFacts(description, math.ceil(limits.cpus), memory, builder.architecture, is_cluster=True)
 
+    def _check_admission(self) -> None:
+        """Finds a missing right, namespace or RuntimeClass before any image is built."""
+        spec = self._isolation.alone(Image(self._registry.name), PROBE)
+        try:
+            self._api.create_pod({"metadata": {"generateName": "trial-"}, "spec": spec}, dry_run=True)
+        except Refused as error:
+            if not error.is_over_quota:
+                raise
+
     def _check_policies(self) -> None:
-        labels = self._labels | SANDBOX
-        check_policies(self._api.network_policies(), labels, self._api.namespace)
+        check_policies(self._api.network_policies(), self._labels | SANDBOX, self._api.namespace)
 
     def _start_sandbox(self, spec: PodSpec, waiting: Waiting) -> Pod:
         self._check_policies()

@@ -2,17 +2,15 @@
 
 import math
 import shlex
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from fumehood_images import source
 
 from ...settings import Kubernetes, MiB, Settings
 from .. import layout
 from ..base import INPUT, SUPERVISOR, TEMPORARY, USER_ID, PodSpec
-
-Object = dict[str, Any]
+from .api import Object
 
 ATTENDANT = "attendant"
 _PIPES = f"{INPUT}/.pipes"
@@ -65,10 +63,10 @@ class Isolation:
         for name, image, service in zip(container_names(spec), others, (None, *spec.services), strict=True):
             seen = [each for each in shared if not service or each.path == INPUT]
             writable = [*image.declared, *([TEMPORARY, *service.writable] if service else [])]
-            taken = [each.path for each in seen] + [each.path for each in spec.environments if not service]
-            own_sizes = {_SHARED_MEMORY: layout.SHARED_MEMORY} | dict.fromkeys(
-                layout.own_folders(writable, taken), limits.disk
-            )
+            # Environments are part of the image, and /input hides the kubelet's file.
+            keep_clear = [INPUT, *(each.path for each in spec.environments if not service)]
+            paths = layout.own_folders(writable, [each.path for each in seen], keep_clear)
+            own_sizes = {_SHARED_MEMORY: layout.SHARED_MEMORY} | dict.fromkeys(paths, limits.disk)
             own = [_Folder(f"{name}-{number}", *each) for number, each in enumerate(own_sizes.items())]
             mounts = [each.mount(writable=layout.job_may_write(each.path, spec)) for each in seen]
             mounts += [each.mount() for each in own]
@@ -171,7 +169,7 @@ def join_command(container: str) -> list[str]:
     return [SUPERVISOR, "-c", source("pod/join.sh"), "join", f"{_PIPES}/{container}"]
 
 
-def additions(asked: Mapping[str, Any], admitted: Mapping[str, Any]) -> list[str]:
+def additions(asked: Object, admitted: Object) -> list[str]:
     """The containers and volumes that the cluster put into a pod, such as a mesh's proxy or a cloud's token."""
     kinds = ("initContainers", "containers", "volumes")
     before, after = ({(kind, each["name"]) for kind in kinds for each in spec[kind]} for spec in (asked, admitted))
