@@ -169,9 +169,12 @@ class DockerEngine:
                             "Check that it can reach and trusts that registry, and that the login may push."
                         )
             finally:
-                # With a second name, the image could never be removed.
-                with suppress(APIError):
-                    self._api.remove_image(f"{repository}:{tag}", noprune=True)
+                # With a second name, the image could never be removed. Two pushes at once can leave a digest as one.
+                digests = self._api.inspect_image(image).get("RepoDigests") or ()
+                for name in (f"{repository}:{tag}", *digests):
+                    if name.startswith((f"{repository}:", f"{repository}@")):
+                        with suppress(APIError):
+                            self._api.remove_image(name, noprune=True)
 
     def import_image(self, name: str, root_archive: IO[bytes]) -> None:
         repository, _, tag = name.rpartition(":")
