@@ -12,7 +12,7 @@ from pathlib import Path
 from bench import TEST_TOOLS, Bench
 from contenders import docker_run
 from turns import edit, heading, p95
-from workloads import passed
+from workloads import SYMPY_TESTS, passed, test_with
 
 from fumehood.client.local import stop_controller
 from fumehood_runner.settings import Settings
@@ -21,19 +21,27 @@ _JOBS = 100
 
 
 def many_jobs(bench: Bench) -> None:
-    root, at_once = bench.itsdangerous, Settings().concurrency
-    image = bench.baked_image(bench.host_environment(root, TEST_TOOLS[:2]))
+    _many_jobs(bench, bench.itsdangerous, "src/itsdangerous/signer.py", "", TEST_TOOLS[:2])
+
+
+def many_larger_jobs(bench: Bench) -> None:
+    _many_jobs(bench, bench.public_project("sympy", "1.14.0"), *SYMPY_TESTS)
+
+
+def _many_jobs(bench: Bench, root: Path, edited: str, arguments: str, packages: list[str]) -> None:
+    at_once, command = Settings().concurrency, test_with(bench, root, arguments)
+    image = bench.baked_image(bench.host_environment(root, packages))
     expected = passed(bench.client.test(root))
     time.sleep(10)
 
     started = time.perf_counter()
     with ThreadPoolExecutor(at_once) as pool:
-        outputs = list(pool.map(lambda _: docker_run(bench, image, root, "python -m pytest")(), range(_JOBS)))
+        outputs = list(pool.map(lambda _: docker_run(bench, image, root, command)(), range(_JOBS)))
     docker_seconds = time.perf_counter() - started
 
     started, jobs, calls = time.perf_counter(), [], []
     for _ in range(_JOBS):
-        edit(root / "src/itsdangerous/signer.py")
+        edit(root / edited)
         jobs.append(bench.client.submit(root, ["test"]))
     for job in jobs:
         while not job.done:
@@ -46,7 +54,7 @@ def many_jobs(bench: Bench) -> None:
 
     if wrong := [answer for answer in outputs if passed(answer) != expected]:
         raise SystemExit(f"{len(wrong)} runs did not pass {expected} tests, such as: {wrong[0]}")
-    heading(f"{_JOBS} test jobs, {at_once} at a time", "", "Seconds", "Status call, median ms", "p95 ms")
+    heading(f"{_JOBS} test jobs of {root.name}, {at_once} at a time", "", "Seconds", "Status call, median ms", "p95 ms")
     print(f"| docker run | {docker_seconds:.1f} | | |")
     print(f"| Python client | {seconds:.1f} | {statistics.median(calls):.0f} | {p95(calls):.0f} |", flush=True)
 
@@ -80,4 +88,4 @@ def _peak(bench: Bench, work: Callable[[], object]) -> float:
     return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process}/status").read_text())[1]) * 1024 / 1e6
 
 
-LOADS = {"many": many_jobs, "memory": memory}
+LOADS = {"many": many_jobs, "many-sympy": many_larger_jobs, "memory": memory}

@@ -15,6 +15,8 @@ from turns import Workload
 
 from fumehood.client.upload import Upload
 
+# The file to edit, pytest's arguments, and the packages.
+SYMPY_TESTS = "sympy/core/rules.py", "sympy/core/tests/test_basic.py", [TEST_TOOLS[0], *TEST_TOOLS[2:]]
 _BACKEND_PACKAGES = ["fastapi==0.135.0", "uvicorn==0.35.0"]
 _BACKEND = """\
 import uuid
@@ -62,11 +64,16 @@ def empty_job(bench: Bench) -> Iterator[Workload]:
         yield Workload("Empty job", contenders)
 
 
-def python_tests(bench: Bench, root: Path, edited: str, arguments: str, packages: list[str]) -> Iterator[Workload]:
+def test_with(bench: Bench, root: Path, arguments: str) -> str:
+    """Configures the project to give pytest these arguments, and returns the command."""
     command = f"python -m pytest {arguments}"
     (root / ".fumehood.yaml").write_text(json.dumps({"test": {"command": command}} if arguments else {}))
     bench.commit(root)
-    venv = bench.host_environment(root, packages)
+    return command
+
+
+def python_tests(bench: Bench, root: Path, edited: str, arguments: str, packages: list[str]) -> Iterator[Workload]:
+    command, venv = test_with(bench, root, arguments), bench.host_environment(root, packages)
     with closing(LlmSandbox(bench, image := bench.baked_image(venv))) as pool, mcp_session(bench, root) as tool:
         contenders = {
             "no sandbox": on_host(root, command, venv),
@@ -97,8 +104,7 @@ def gate(bench: Bench) -> Iterator[Workload]:
 
 
 def sympy(bench: Bench) -> Iterator[Workload]:
-    root, tests = bench.public_project("sympy", "1.14.0"), "sympy/core/tests/test_basic.py"
-    yield from python_tests(bench, root, "sympy/core/rules.py", tests, [TEST_TOOLS[0], *TEST_TOOLS[2:]])
+    yield from python_tests(bench, bench.public_project("sympy", "1.14.0"), *SYMPY_TESTS)
 
 
 def node(bench: Bench) -> Iterator[Workload]:

@@ -21,7 +21,6 @@ import yaml
 
 from fumehood.client.local import stop_controller
 from fumehood.identity import read_address, read_token
-from fumehood_runner.engines.docker_engine import CONTROLLER_LABEL
 from fumehood_runner.errors import EngineError
 
 from .cluster import Cluster
@@ -79,9 +78,7 @@ class OnDocker:
         self.faults = {"engine restart": self._restart, "container killed": self._kill_one}
 
     def left(self):
-        mine = {"label": CONTROLLER_LABEL}
-        volumes = [each["Name"] for each in self._engine.api.volumes()["Volumes"] or ()]
-        return self._engine.api.containers(all=True, filters=mine), volumes
+        return self._engine.api.containers(all=True), self._engine.api.volumes()["Volumes"] or []
 
     def close(self):
         self.hood.close()
@@ -226,7 +223,10 @@ class Soak:
         stop_controller(home)
         self._hood.client.jobs(1)
         kept = len(self._rows("SELECT key FROM cache WHERE kind = 'environments'"))
-        eventually(lambda: [len(each) for each in self._place.left()] == [0, kept])
+        with suppress(AssertionError):
+            eventually(lambda: [len(each) for each in self._place.left()] == [0, kept], 70)
+        containers, volumes = self._place.left()
+        assert (containers, len(volumes)) == ([], kept), (containers, volumes)
         assert {path.stem for folder in ("logs", "artifacts") for path in (home / folder).glob("*")} <= set(self._ended)
         assert not [*home.rglob("tmp*"), *home.glob("keys/*")]
 

@@ -52,7 +52,7 @@ class Isolation:
 
     def attendant(self, spec: PodSpec, command: list[str]) -> Config:
         limits = self.settings.limits
-        mounts = _environments(spec)
+        mounts = self._environments(spec)
         if spec.installing:
             mounts.append({"Type": "volume", "Source": spec.installing.volume, "Target": STORE})
         mounts += [self._capped_volume(path, size) for path, size in layout.shared_folders(spec, limits).items()]
@@ -65,11 +65,11 @@ class Isolation:
         """`volumes` are the attendant's, by path. `declared` are the paths of the image's own VOLUMEs."""
         assert spec.image
         shared = layout.shared_folders(spec, self.settings.limits)
-        mounts = [_volume(volumes[path], path, read_only=not layout.job_may_write(path, spec)) for path in shared]
-        return self._supervised(spec.image, attendant, mounts + _environments(spec), declared)
+        mounts = [self._volume(volumes[path], path, read_only=not layout.job_may_write(path, spec)) for path in shared]
+        return self._supervised(spec.image, attendant, mounts + self._environments(spec), declared)
 
     def service(self, spec: ServiceSpec, attendant: str, input_volume: str, declared: Iterable[str]) -> Config:
-        mounts = [_volume(input_volume, INPUT, read_only=True)]
+        mounts = [self._volume(input_volume, INPUT, read_only=True)]
         return self._supervised(spec.image, attendant, mounts, [TEMPORARY, *declared, *spec.writable])
 
     def probe(self, image: str, script: str) -> Config:
@@ -128,6 +128,14 @@ class Isolation:
             },
         }
 
+    def _environments(self, spec: PodSpec) -> list[Config]:
+        return [self._volume(each.volume, each.path, read_only=True) for each in spec.environments]
+
+    def _volume(self, name: str, path: str, *, read_only: bool) -> Config:
+        # If the volume has just gone with its attendant, the engine makes it anew, and a sweep must know it.
+        options = {"NoCopy": True, "Labels": self.labels}
+        return {"Type": "volume", "Source": name, "Target": path, "ReadOnly": read_only, "VolumeOptions": options}
+
     def _capped_volume(self, path: str, size: int) -> Config:
         mode = layout.folder_mode(path)
         options = f"size={size},nr_inodes={_FILES_PER_FOLDER},uid={USER_ID},gid={USER_ID},mode={mode},nosuid,nodev"
@@ -161,12 +169,3 @@ def for_podman(config: Config) -> Config:
 def _bind(mount: Config) -> str:
     options = ["ro" if mount.get("ReadOnly") else "rw", *(["nocopy"] if "VolumeOptions" in mount else [])]
     return f"{mount['Source']}:{mount['Target']}:{','.join(options)}"
-
-
-def _environments(spec: PodSpec) -> list[Config]:
-    return [_volume(each.volume, each.path, read_only=True) for each in spec.environments]
-
-
-def _volume(name: str, path: str, *, read_only: bool) -> Config:
-    options = {"NoCopy": True}
-    return {"Type": "volume", "Source": name, "Target": path, "ReadOnly": read_only, "VolumeOptions": options}
