@@ -146,7 +146,7 @@ def read_project(files):
     for kind in ECOSYSTEMS:
         for path in files:
             kind.steering(snapshot, path)
-    task = SimpleNamespace(install=install, config=Config(), request=SimpleNamespace(command=None))
+    task = SimpleNamespace(install=install, base=snapshot, config=Config(), request=SimpleNamespace(command=None))
     for project in projects_in(snapshot):
         installs += project.toolchain()
         type(project).reporting(snapshot, project.folder, project.test_command([]).script)

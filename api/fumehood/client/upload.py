@@ -81,9 +81,9 @@ class Upload:
         if self._changed or folder.seen_changed:
             for path in folder.seen.keys() - folder.tree.keys():
                 del folder.seen[path]
-            write_private(self._path, msgspec.msgpack.encode(self._state))
+            _remember(self._path, self._state)
         if (folder.git.index_stamp, folder.git.commit) != self._git_was:
-            write_private(self._path.with_suffix(".index"), msgspec.msgpack.encode(folder.git))
+            _remember(self._path.with_suffix(".index"), folder.git)
         return fields
 
     def _send_tree(self, tree: Tree) -> str:
@@ -126,6 +126,12 @@ class Upload:
                     yield piece
             if left:
                 raise _changed_meanwhile()
+
+
+def _remember(path: Path, state: msgspec.Struct) -> None:
+    # On a full disk, the controller's refusal says more than this error would.
+    with suppress(OSError):
+        write_private(path, msgspec.msgpack.encode(state))
 
 
 def _recall(path: Path, shape: type[Remembered]) -> Remembered:

@@ -32,6 +32,23 @@ class _DirectClient(docker.APIClient):
         return super().request(*arguments, **options)
 
 
+class _Client(_DirectClient):
+    """Creates each container over a new connection.
+
+    A Docker that is stopping refuses those, but goes on serving its open ones after it has closed its record of
+    volumes. A volume that it makes then has no labels, so no sweep could know it as Fumehood's.
+    """
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        options["version"] = self.api_version
+        self._unpooled: Any = _DirectClient(**options)
+        self._unpooled.headers["Connection"] = "close"
+
+    def create_container_from_config(self, *arguments: Any, **options: Any) -> Any:
+        return self._unpooled.create_container_from_config(*arguments, **options)
+
+
 def connect(settings: Settings, controller_id: str) -> Engine:
     if not settings.kubernetes:
         return _connect_docker(settings, controller_id)
@@ -94,7 +111,7 @@ def _open(arguments: dict[str, Any], settings: Settings) -> tuple[docker.APIClie
         "use_ssh_client": address.startswith("ssh:"),
     }
     try:
-        api = _DirectClient(**(arguments | options), version="auto", max_pool_size=_CONNECTIONS)
+        api = _Client(**(arguments | options), version="auto", max_pool_size=_CONNECTIONS)
     except (DockerException, OSError, ValueError) as error:
         raise EngineError(f"No container engine answers at {address} ({_root_cause(error)}).") from error
     # docker-py leaves max_pool_size out for TCP.
