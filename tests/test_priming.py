@@ -210,6 +210,11 @@ def test_pytest_starts_ahead_of_its_job_unless_the_workspace_would_have_changed_
     steps, _, seen = run()
     assert (steps, seen[-2]) == (2, "/workspace/iniconfig.py")
 
+    # One job's variables are in the command that stands by, and another's sandbox does not have it.
+    project.write({"test_look.py": "import os\ndef test(): assert os.system('grep -rq MINE /input/.steps')"})
+    verdicts = [hood.client.test(project, config=config, env={name: "1"}).verdict for name in ("MINE", "OTHER")]
+    assert verdicts == ["FAIL", "PASS"]
+
 
 def test_primed_sandboxes_give_way_to_jobs_and_expire(tmp_path, monkeypatch):
     controller = Controller(tmp_path / "home", Settings(limits={"primed": "1GiB"}))

@@ -71,8 +71,11 @@ class Runtime:
     def open(self, task: Task, snapshot: Snapshot, expected: tuple[Setup, str] | None = None) -> Iterator[Started]:
         """`snapshot` is the task's head or its base. `expected` is what the next job will likely add, and then run."""
         services = prepare_services(task)
-        prime = partial(self._prime, task, snapshot, None if services or self.setup.builds else expected)
-        name = task.request.project, self.folder, key_of(self.setup.files)
+        standby = None if services or self.setup.builds else self.setup.standby
+        early = expected if expected and standby and standby.commands.fullmatch(expected[1]) else None
+        # A job can read the command that was started for it, so it must be the job's own.
+        name = task.request.project, self.folder, key_of(self.setup.files, early and (early[1], _variables(task)))
+        prime = partial(self._prime, task, snapshot, early)
         priming = Priming(name, prime, partial(self._learn, snapshot)) if snapshot is task.head else None
         specs = tuple(service.spec for service in services)
         with task.sandbox(self.image, self.setup.environments, services=specs, priming=priming) as sandbox:
@@ -85,11 +88,11 @@ class Runtime:
             yield started
 
     def _started(self, task: Task, sandbox: Sandbox) -> Started:
-        return Started(sandbox, self.setup, self.folder, {**task.config.test.env, **task.request.env})
+        return Started(sandbox, self.setup, self.folder, _variables(task))
 
-    def _prime(self, task: Task, snapshot: Snapshot, expected: tuple[Setup, str] | None, sandbox: Sandbox) -> None:
-        if expected and (standby := self.setup.standby) and standby.commands.fullmatch(script := expected[1]):
-            usual = self._started(task, sandbox).adding(expected[0])
+    def _prime(self, task: Task, snapshot: Snapshot, early: tuple[Setup, str] | None, sandbox: Sandbox) -> None:
+        if early and (standby := self.setup.standby):
+            usual, script = self._started(task, sandbox).adding(early[0]), early[1]
             sandbox.stand_by(usual.command(script, 0), usual.adding(standby.setup).command(script, 0))
         self._fill(task, snapshot, sandbox)
 
@@ -167,6 +170,10 @@ def _custom_setup(task: Task, snapshot: Snapshot, folder: str, projects: Sequenc
         recipe = replace(recipe, registry_image=task.image(toolchain(packages)))
     restore = f'cp -R {_CUSTOM}/home/. "$HOME"'
     return kept + Setup((task.install(recipe),), builds=(restore, *setup.builds))
+
+
+def _variables(task: Task) -> dict[str, str]:
+    return {**task.config.test.env, **task.request.env}
 
 
 def _with_prelude(setup: Setup, script: str) -> str:
