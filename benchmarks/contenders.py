@@ -41,7 +41,7 @@ def _variables(venv: Path | None) -> dict[str, str]:
 
 
 def on_host(root: Path, command: str, venv: Path | None = None) -> Callable[[], str]:
-    options = {"env": _variables(venv), "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    options = {"env": _variables(venv), "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL, "text": True}
     return lambda: subprocess.run(command, shell=True, cwd=root, **options).stdout
 
 

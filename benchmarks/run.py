@@ -34,7 +34,7 @@ def main(names: tuple[str, ...], rounds: int, pause: float, folder: Path, own: t
     try:
         if own:
             root, edited, command = own
-            measure(beside_host(bench, root, edited, on_host(root, command)), rounds, pause)
+            measure(beside_host(bench, root, edited, on_host(root, f"{command} 2>&1")), rounds, pause)
         for name in names or ([] if own else [*WORKLOADS, *LOADS]):
             if name in LOADS:
                 LOADS[name](bench)
