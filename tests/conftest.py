@@ -1,4 +1,5 @@
 import os
+from contextlib import nullcontext
 from itertools import count
 from pathlib import Path
 
@@ -48,7 +49,9 @@ def shared_hoods(tmp_path_factory):
 
     yield get
     for each in made.values():
-        each.close()
+        # Another worker's test may be restarting the cluster.
+        with each.cluster.turn() if each.cluster else nullcontext():
+            each.close()
 
 
 @pytest.fixture
