@@ -71,6 +71,31 @@ def test_a_lost_service_is_not_the_failure_of_the_tests(new_hood, project):
     assert hood.log(job, "stdout") == "ready\n" * 2
 
 
+@pytest.mark.parametrize("side", ["head", "base"])
+def test_a_lasting_fault_in_one_project_hides_no_failure_of_another(new_hood, project, side):
+    hood = new_hood()
+    config = """
+        test: {command: sh test.sh, projects: [failing, lost]}
+        policy: {fail_on_checker_error: false}
+    """
+    scripts = {"base": "true", "head": "true"} | {side: "exec sleep 600"}
+    project.commit({".fumehood.yaml": config, "failing/test.sh": "true", "lost/test.sh": scripts["base"]})
+    job = hood.client.submit(project.write({"failing/test.sh": "false", "lost/test.sh": scripts["head"]}), ["test"])
+
+    def ended_after_losing_the_sleeper():
+        for container in hood.containers():
+            with suppress(docker.errors.APIError):
+                if "sleep 600" in str(engine().top(container["Id"])):
+                    engine().kill(container)
+        return hood.client.job(job.id).done
+
+    eventually(ended_after_losing_the_sleeper)
+    job = hood.client.job(job.id)
+    ends = {suite.project: (suite.status, suite.ended) for suite in job.checks[0].suites}
+    assert ends == {"failing": ("failed", "exited"), "lost": ("error", "engine_failed")}
+    assert (job.verdict, hood.log(job).count("Starting again")) == ("FAIL", 2)
+
+
 @pytest.mark.parametrize(("signals", "starts"), [(1, 1), (2, 2)], ids=["once", "twice"])
 def test_sigterm_lets_running_jobs_end_and_a_second_puts_them_back(new_hood, project, signals, starts):
     hood = new_hood(concurrency=1)

@@ -16,7 +16,7 @@ class Progress:
     refusals: list[Refusal] = field(default_factory=list)
 
     def step(self, text: str) -> None:
-        self.write(Event("step", one_line(text, 200), self.source))
+        self.write(Event("step", one_line(text), self.source))
 
     def output(self, stream: int, text: str) -> None:
         self.write(Event("stdout" if stream == 1 else "stderr", text, self.source))

@@ -14,7 +14,7 @@ from .jobs.artifacts import Artifacts
 from .jobs.request import JobRequest
 from .model import Model
 from .progress import Progress
-from .results import Check, Ended
+from .results import Check, CheckKind, Ended
 from .sandbox.contents import Tag
 from .sandbox.pool import Priming
 from .sandbox.sandbox import Sandbox
@@ -71,10 +71,23 @@ class Task:
 
 @dataclass(frozen=True)
 class Checker:
-    # May raise a FumehoodError, which becomes a result with the status `error`.
+    # May raise CutShort, or a FumehoodError, which becomes a result with the status `error`.
     run: Callable[[Task], Check]
     # Whether it is part of a job that names no checks.
     applies: Callable[[Task], bool]
+
+
+class CutShort(Exception):
+    """The engine failed in one part of a check. `check` is the result if it cannot be tried again."""
+
+    def __init__(self, fault: EngineError, check: Check) -> None:
+        self.fault = fault
+        self.check = check
+
+
+def unfinished_check(kind: CheckKind, error: FumehoodError) -> Check:
+    ended, output = failure_of(error)
+    return Check(kind, "error", str(error), ended, error=str(error), output=output)
 
 
 def failure_of(error: FumehoodError) -> tuple[Ended, str]:

@@ -20,7 +20,7 @@ from ..notes import NoteText, some_of
 from ..results import Check, Note
 from ..review.agents import REVIEW_IMAGE
 from ..sandbox.sandbox import Command
-from ..task import Checker, Task, failure_of
+from ..task import Checker, Task, unfinished_check
 from ..testing.suites import find_targets
 
 ANSWER_ARTIFACT = "fumehood/answer.json"
@@ -45,8 +45,7 @@ def _run(task: Task) -> Check:
         if isinstance(error, EngineError) and not route.usage.requests:
             # Starting again costs nothing yet.
             raise
-        ended, output = failure_of(error)
-        check = Check("agent", "error", str(error), ended, error=str(error), output=output)
+        check = unfinished_check("agent", error)
     # Whatever went wrong, the tokens were spent.
     return replace(check, usage=route.usage)
 

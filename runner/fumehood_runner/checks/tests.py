@@ -7,12 +7,13 @@ import msgspec
 
 from .. import __version__
 from ..cache import Cache, key_of
+from ..errors import EngineError
 from ..names import CASES_ARTIFACT
 from ..notes import NoteText
 from ..progress import Progress
 from ..results import Check, Event, Status, Suite, TestCounts
 from ..snapshots.store import Snapshot
-from ..task import Checker, Task
+from ..task import Checker, CutShort, Task
 from ..testing.comparison import compare
 from ..testing.hints import hints
 from ..testing.suites import SuiteRun, Target, find_targets, run_suite
@@ -34,7 +35,8 @@ def _run(task: Task) -> Check:
     bases = {target.name: target for target in find_targets(task, compared)} if compared else {}
     outer = {name for name, target in heads.items() if target.inner}
     work = [(task.head, each) for each in heads.values()] + [(compared, each) for each in bases.values() if compared]
-    done = in_parallel(lambda pair: _run_one(task, *pair, alone=len(heads) == 1), work)
+    faults: list[EngineError] = []
+    done = in_parallel(lambda pair: _run_one(task, *pair, faults, alone=len(heads) == 1), work)
     runs = dict(zip(heads, done, strict=False))
     base_runs = dict(zip(bases, done[len(heads) :], strict=True))
     for name in bases.keys() - heads.keys():
@@ -43,7 +45,9 @@ def _run(task: Task) -> Check:
         )
     for name, run in runs.items():
         if compared:
-            compare(run, base_runs.get(name))
+            compare(run, base := base_runs.get(name))
+            if base and base.suite.ended == "engine_failed" and run.suite.status != "failed":
+                run.suite.status, run.suite.ended, run.error = "error", "engine_failed", base.error
         _finish(run, task.request.ignored)
     # A folder that only holds other projects is not a project that lacks tests. Any other note keeps it in.
     for name in outer:
@@ -51,10 +55,13 @@ def _run(task: Task) -> Check:
             del runs[name]
     if cases := [case for run in runs.values() for case in run.cases]:
         task.artifacts.add(CASES_ARTIFACT, msgspec.json.encode(cases))
-    return _merge(list(runs.values()))
+    check = _merge(list(runs.values()))
+    if faults:
+        raise CutShort(faults[0], check)
+    return check
 
 
-def _run_one(task: Task, snapshot: Snapshot, target: Target, *, alone: bool) -> SuiteRun:
+def _run_one(task: Task, snapshot: Snapshot, target: Target, faults: list[EngineError], *, alone: bool) -> SuiteRun:
     """The head always runs. Its result is kept only where it may become the base of the next change."""
     request, is_head = task.request, snapshot is task.head
     runs = Cache(task.services.database, "test-runs", SuiteRun)
@@ -64,7 +71,7 @@ def _run_one(task: Task, snapshot: Snapshot, target: Target, *, alone: bool) -> 
     if not is_head and not request.reinstall and (run := runs.get(key)):
         return run
     progress = task.progress if alone else task.progress.named(f"test {target.name}")
-    run = run_suite(replace(task, progress=progress if is_head else _for_base(progress)), snapshot, target)
+    run = run_suite(replace(task, progress=progress if is_head else _for_base(progress)), snapshot, target, faults)
     if run.suite.ended == "exited" and (not is_head or task.base is None):
         runs.put(key, replace(run, output=""))
     return run
@@ -78,7 +85,7 @@ def _for_base(progress: Progress) -> Progress:
 
 
 def _finish(run: SuiteRun, ignored: Sequence[str]) -> None:
-    if run.suite.status in ("failed", "error") and run.suite.ended != "setup_failed":
+    if run.suite.status in ("failed", "error") and run.suite.ended not in ("setup_failed", "engine_failed"):
         run.notes += hints(run, ignored)
     elif run.suite.status == "skipped":
         run.notes.append(_NO_TESTS(folder=run.suite.project))

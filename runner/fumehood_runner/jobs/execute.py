@@ -11,7 +11,7 @@ from ..notes import NoteText
 from ..policy import judge
 from ..results import Check, CheckKind, Job, Reporting
 from ..snapshots.tree import difference
-from ..task import Task, failure_of
+from ..task import CutShort, Task, unfinished_check
 from ..text import shorten
 from ..threads import in_parallel
 
@@ -62,8 +62,7 @@ def _run_check(kind: CheckKind, task: Task) -> Check:
     try:
         check = _run_through_faults(kind, replace(task, progress=progress))
     except FumehoodError as error:
-        ended, output = failure_of(error)
-        check = Check(kind, "error", str(error), ended, error=str(error), output=output)
+        check = unfinished_check(kind, error)
     check.seconds = round(time.monotonic() - started, 3)
     check.refusals = list(progress.refusals)
     check.output = _within(check.output, task.config.output.limit)
@@ -76,15 +75,18 @@ def _run_through_faults(kind: CheckKind, task: Task) -> Check:
     while True:
         try:
             return CHECKS[kind].run(task)
-        except EngineError as fault:
-            # An engine that is restarting refuses many times over, and that is one fault.
-            if isinstance(fault, SandboxLost) or not deadline:
-                losses, deadline = losses + 1, time.monotonic() + _ENGINE_SECONDS
-                if losses == _ATTEMPTS:
-                    raise
-                task.progress.step(f"Starting again after a fault of the engine: {fault}")
-            if not _engine_answers(task, deadline):
-                raise
+        except CutShort as cut:
+            fault, check = cut.fault, cut.check
+        except EngineError as error:
+            fault, check = error, unfinished_check(kind, error)
+        # An engine that is restarting refuses many times over, and that is one fault.
+        if isinstance(fault, SandboxLost) or not deadline:
+            losses, deadline = losses + 1, time.monotonic() + _ENGINE_SECONDS
+            if losses == _ATTEMPTS:
+                return check
+            task.progress.step(f"Starting again after a fault of the engine: {fault}")
+        if not _engine_answers(task, deadline):
+            return check
 
 
 def _engine_answers(task: Task, deadline: float) -> bool:

@@ -71,15 +71,14 @@ def find_targets(task: Task, snapshot: Snapshot) -> list[Target]:
     return [Target(each.folder, each.ecosystem, [each], _inner(each, projects)) for each in projects]
 
 
-def run_suite(task: Task, snapshot: Snapshot, target: Target) -> SuiteRun:
-    """An error in one project is that project's result, so that the others still report."""
+def run_suite(task: Task, snapshot: Snapshot, target: Target, faults: list[EngineError]) -> SuiteRun:
+    """An error in one project is its result, so that the others still report. The engine's also go in `faults`."""
     suite = Suite(target.folder, target.ecosystem, "", "error", "not_started")
     try:
         return _run(task, snapshot, target, suite)
-    except EngineError:
-        # Without the base's run, or with one project's missing, an old failure could pass for a new one.
-        raise
     except FumehoodError as error:
+        if isinstance(error, EngineError):
+            faults.append(error)
         suite.ended, output = failure_of(error)
         return SuiteRun(suite, error=str(error), output=output)
 
