@@ -6,7 +6,7 @@ from posixpath import normpath
 
 from .config_source import is_trusted
 from .ecosystems import ECOSYSTEMS
-from .names import AGENT_FILES, CONFIG_NAMES
+from .names import CONFIG_NAMES, steers_agents
 from .results import Edit, EditKind
 from .snapshots.store import Snapshot
 from .task import Task
@@ -15,7 +15,6 @@ from .text import one_line
 _BY_NAME: dict[str, EditKind] = {
     **dict.fromkeys(CONFIG_NAMES, "gate"),
     **dict.fromkeys((".gitignore", ".semgrepignore", ".ignore", ".rgignore", ".gitattributes"), "ignore"),
-    **dict.fromkeys(AGENT_FILES, "agent"),
 }
 _WARNING_KINDS = ("gate", "tests", "ignore")
 
@@ -36,7 +35,7 @@ def _kinds(task: Task, base: Snapshot, path: str) -> list[EditKind]:
     name = path.rpartition("/")[2].lower()
     if kind := _BY_NAME.get(name):
         return [kind]
-    if "/.claude/" in f"/{path}":
+    if steers_agents(path):
         return ["agent"]
     if any(f"{path}/".startswith(normpath(rules.replace("\\", "/")) + "/") for rules in task.config.scan.rules):
         return ["gate"]

@@ -6,6 +6,7 @@ DSH_QUALITY_NAMES = (".dsh-quality.yaml", ".dsh-quality.yml")
 CONFIG_NAMES = (*OWN_CONFIG_NAMES, *DSH_QUALITY_NAMES)
 # Files that coding agents obey, in lower case.
 AGENT_FILES = ("claude.md", "claude.local.md", "agents.md", "gemini.md", ".mcp.json", ".cursorrules")
+_AGENT_FOLDERS = {".claude", ".codex", ".cursor", ".gemini"}
 # Every test's result is in this artifact.
 CASES_ARTIFACT = "fumehood/tests.json"
 # On every reply.
@@ -16,3 +17,8 @@ AGENT_HEADER = "fumehood-agent"
 AGENT_TOKEN_FILE = "agent-token"
 # If set, every client in the process has an agent's rights.
 AGENT_VARIABLE = "FUMEHOOD_AGENT"
+
+
+def steers_agents(path: str) -> bool:
+    *folders, name = path.lower().split("/")
+    return name in AGENT_FILES or not _AGENT_FOLDERS.isdisjoint(folders)

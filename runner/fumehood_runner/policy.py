@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 
 from .config import Policy, Threshold
-from .results import Check, Finding, Job, Status, Verdict
+from .results import SEVERITIES, Check, Finding, Job, Status, Verdict
 
 _ORDER: tuple[Verdict, ...] = ("PASS", "WARN", "FAIL")
-_LEVELS = ("INFO", "WARNING", "ERROR", "NEVER")
+_LEVELS = (*reversed(SEVERITIES), "NEVER")
 
 
 def judge(job: Job, policy: Policy) -> Verdict:

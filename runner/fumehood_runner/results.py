@@ -4,12 +4,14 @@ Plain dataclasses, so that a client can load them without the cost of importing 
 """
 
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 Verdict = Literal["PASS", "WARN", "FAIL"]
 CheckKind = Literal["test", "scan", "review", "apidiff", "run", "agent"]
 Status = Literal["passed", "warned", "failed", "error", "skipped"]
 Severity = Literal["ERROR", "WARNING", "INFO"]
+# The worst first.
+SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 Language = Literal["en", "zh"]
 Ended = Literal[
     "exited",

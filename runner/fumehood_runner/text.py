@@ -1,6 +1,7 @@
-"""Makes untrusted text safe to show."""
+"""Text to show: untrusted text made safe, and counts, sizes and times."""
 
 import re
+from datetime import UTC, datetime
 
 # Colour and title sequences go whole. Any other control character, and the marks that reorder text,
 # become visible.
@@ -28,6 +29,14 @@ def shorten(text: str, limit: int, gap: str = "\n[…]\n") -> str:
 def without_lone_surrogates(json: bytes) -> bytes:
     """JSON can spell half of a pair, which no text can be saved with."""
     return _JSON_ESCAPE.sub(lambda found: found[1] or rb"\ufffd", json) if _SURROGATE.search(json) else json
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
+
+
+def now_text(precision: str = "milliseconds") -> str:
+    return datetime.now(UTC).isoformat(timespec=precision)
 
 
 def size_text(size: int) -> str:

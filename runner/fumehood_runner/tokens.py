@@ -5,12 +5,12 @@ import secrets
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, get_args
 
 from .errors import Conflict, NotFound
 from .home import write_private
+from .text import now_text
 
 # The CLI loads this module for its names, and has no use for SQLite.
 if TYPE_CHECKING:
@@ -45,7 +45,7 @@ class Tokens:
         self._database = database
 
     def create(self, name: str, scopes: Iterable[Scope]) -> NewToken:
-        wanted, created = set(scopes), datetime.now(UTC).isoformat(timespec="seconds")
+        wanted, created = set(scopes), now_text("seconds")
         token = NewToken(name, tuple(filter(wanted.__contains__, SCOPES)), created, f"fh_{secrets.token_urlsafe(32)}")
         row = name, _hash(token.secret.encode()), " ".join(token.scopes), created
         query = "INSERT OR IGNORE INTO tokens VALUES (?, ?, ?, ?) RETURNING name"

@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic_core import ErrorDetails
 
 from .errors import InvalidInput
+from .text import size_text
 from .yaml_loader import REPEATS_TOO_MUCH, Loader
 
 MAX_BYTES = 256 << 10
@@ -62,7 +63,7 @@ class _Loader(Loader):
 def load_model(model: type[Model], content: bytes | str, name: str, spell: Callable[[str], str] = str) -> Model:
     """`spell` maps each key as written to the model's spelling."""
     if len(content) > MAX_BYTES:
-        raise InvalidInput(f"{name} is over {MAX_BYTES >> 10} KiB. Shorten it.")
+        raise InvalidInput(f"{name} is over {size_text(MAX_BYTES)}. Shorten it.")
     try:
         loader = _Loader(content)
         root = loader.get_single_node()

@@ -12,12 +12,11 @@ from typing import NamedTuple
 from pathspec import GitIgnoreSpec
 
 from ..ecosystems import ECOSYSTEMS
-from ..ecosystems.project import upwards
 from ..engines.base import OUT, WORKSPACE
 from ..errors import InvalidInput, TooLarge
 from ..sandbox.sandbox import Command, Sandbox
 from ..snapshots.store import Snapshot
-from ..snapshots.tree import EXECUTABLE, FILE, LINK, LOCAL_FOLDERS, Changes, check_path
+from ..snapshots.tree import EXECUTABLE, FILE, LINK, LOCAL_FOLDERS, Changes, check_path, folders_of, upwards
 from ..text import one_line, size_text
 
 MAX_FILES = 2000
@@ -60,7 +59,7 @@ class Watch:
         self._sandbox = sandbox
         self._head = head
         self._rules = rules
-        self._folders = {folder for each in set(map(dirname, head.tree)) for folder in upwards(each)}
+        self._folders = folders_of(head.tree)
         self._skipped = sorted(LOCAL_FOLDERS - {folder.rpartition("/")[2] for folder in self._folders})
         self._before = self._list()
 

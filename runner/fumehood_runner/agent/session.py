@@ -1,11 +1,11 @@
 """Runs an agent in a sandbox, and says how that ended."""
 
-import re
 from dataclasses import dataclass, replace
 
 from ..broker.model_route import ModelRoute
 from ..engines.base import INPUT
 from ..errors import Cancelled
+from ..names import steers_agents
 from ..results import Ended
 from ..sandbox.sandbox import Command, Sandbox
 from ..snapshots.store import Snapshot
@@ -16,11 +16,8 @@ from .claude import Agent, agent_variables
 BASE_FOLDER = f"{INPUT}/review/base"
 SET_ASIDE_FOLDER = f"{INPUT}/review/head"
 _MAX_CONVENTIONS = 20_000
-# Agents obey these where they find them, and their search tools obey the ignore files.
-_STEERS_AGENTS = re.compile(
-    r"(?:^|/)(?:\.(?:claude|codex|cursor|gemini)/.*|(?:claude(?:\.local)?|agents|gemini)\.md|\.mcp\.json|\.(?:git|rg)?ignore)\Z",
-    re.IGNORECASE | re.DOTALL,
-)
+# An agent's search tools obey these.
+_IGNORE_FILES = (".gitignore", ".rgignore", ".ignore")
 
 
 @dataclass(frozen=True)
@@ -34,7 +31,7 @@ class Ending:
 
 def fill_for_reading(task: Task, sandbox: Sandbox) -> None:
     head, base = task.head.tree, task.base.tree if task.base else {}
-    aside = {path: entry for path, entry in head.items() if _STEERS_AGENTS.search(path)}
+    aside = {path: entry for path, entry in head.items() if _would_be_obeyed(path)}
     sandbox.load({path: entry for path, entry in head.items() if path not in aside})
     sandbox.put_tree("review/head", aside)
     sandbox.put_tree("review/base", {path: entry for path, entry in base.items() if head.get(path) != entry})
@@ -63,3 +60,7 @@ def converse(task: Task, sandbox: Sandbox, route: ModelRoute, agent: Agent, comm
     if gate.problem:
         return Ending("model_failed", outcome.exit_code, problem=gate.problem)
     return Ending("exited", outcome.exit_code, agent.answer() if outcome.ok else None)
+
+
+def _would_be_obeyed(path: str) -> bool:
+    return steers_agents(path) or path.rpartition("/")[2].lower() in _IGNORE_FILES

@@ -9,7 +9,7 @@ from ..agent.session import Ending, conventions, converse, fill_for_reading
 from ..broker.model_route import ModelRoute
 from ..broker.provider import Provider
 from ..ecosystems.discovery import projects_at
-from ..ecosystems.project import Setup, upwards
+from ..ecosystems.project import Setup
 from ..ecosystems.runtime import prepare
 from ..environments import Recipe
 from ..errors import EngineError, FumehoodError, InvalidInput
@@ -20,6 +20,7 @@ from ..notes import NoteText, some_of
 from ..results import Check, Note
 from ..review.agents import REVIEW_IMAGE
 from ..sandbox.sandbox import Command
+from ..snapshots.tree import upwards
 from ..task import Checker, Task, unfinished_check
 from ..testing.suites import find_targets
 

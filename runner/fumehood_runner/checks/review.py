@@ -23,6 +23,7 @@ from ..sandbox.pool import Priming
 from ..sandbox.sandbox import Command
 from ..source_diff import file_diffs
 from ..task import Checker, Task
+from ..text import counted
 from ..threads import in_parallel
 
 _PARTS_AT_ONCE = 3
@@ -138,11 +139,11 @@ def _conclude(task: Task, route: ModelRoute, plan: Plan, results: list[_Result])
         status = "error"
     elif status == "passed" and any(note.warns for note in notes):
         status = "warned"
-    counted = f"{len(findings)} finding{'' if len(findings) == 1 else 's'}"
+    found = counted(len(findings), "finding")
     return Check(
         "review",
         status,
-        counted if not worst.error else f"{counted}, did not finish" if answers else "did not finish",
+        found if not worst.error else f"{found}, did not finish" if answers else "did not finish",
         worst.ended,
         worst.exit_code,
         error=worst.error or None,

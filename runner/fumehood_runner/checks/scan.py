@@ -5,9 +5,9 @@ from collections.abc import Mapping
 
 from ..limits_text import ending_text
 from ..policy import status_of
-from ..results import Check, Finding, Note
+from ..results import SEVERITIES, Check, Finding, Note
 from ..scanning.comparison import Located, pair
-from ..scanning.findings import SEVERITIES, sort_out
+from ..scanning.findings import sort_out
 from ..scanning.image import facts_of
 from ..scanning.languages import languages_of
 from ..scanning.omissions import coverage_notes, gap_notes, suppression_notes
@@ -16,6 +16,7 @@ from ..scanning.rules import gather_rules
 from ..scanning.semgrep import Stopped, reports_on
 from ..scanning.targets import Exclusions, select
 from ..task import Checker, Task
+from ..text import counted
 
 _TIMEOUT = "It ran out of time. Raise scan.timeout or --timeout, or add generated files to scan.exclude."
 
@@ -81,9 +82,7 @@ def _summary(findings: list[Finding], files: int, partly: int) -> str:
     parts = [f"{new[severity]} new {severity}" for severity in SEVERITIES if new[severity]] or ["no new findings"]
     if old := len(findings) - new.total():
         parts.append(f"{old} old")
-    return f"{', '.join(parts)} in {files} file{'s' * (files > 1)}" + (
-        f", {partly} not fully scanned" if partly else ""
-    )
+    return f"{', '.join(parts)} in {counted(files, 'file')}" + (f", {partly} not fully scanned" if partly else "")
 
 
 SCAN = Checker(_run, lambda task: task.config.scan.enabled)

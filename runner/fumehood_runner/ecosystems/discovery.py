@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from posixpath import dirname
 
 from ..snapshots.store import Snapshot
+from ..snapshots.tree import upwards
 from . import ECOSYSTEMS
-from .project import Project, upwards
+from .project import Project
 
 # A manifest below one of these is material for tests or for readers, or is someone else's code.
 _NOT_A_PROJECT = re.compile(

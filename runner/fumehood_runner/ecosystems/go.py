@@ -14,8 +14,9 @@ from ..engines.base import INPUT
 from ..environments import Recipe
 from ..results import EditKind
 from ..snapshots.store import Snapshot
+from ..snapshots.tree import upwards
 from ..task import Task
-from .project import REPORTS, Project, Setup, TestCommand, upwards
+from .project import REPORTS, Project, Setup, TestCommand
 
 _STANDARD = "/env/go-std"
 _MODULES = "/env/go"

@@ -2,10 +2,10 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from posixpath import dirname, join, normpath
+from posixpath import join, normpath
 from typing import ClassVar, Self
 
 from ..broker.registries import Registry
@@ -13,7 +13,7 @@ from ..engines.base import Environment
 from ..results import EditKind
 from ..sandbox.sandbox import Sandbox
 from ..snapshots.store import Snapshot
-from ..snapshots.tree import Tree
+from ..snapshots.tree import Tree, upwards
 from ..task import Task
 
 # Where Fumehood's own reporters write. `testing/readers.py` has the formats.
@@ -161,10 +161,3 @@ class Project(ABC):
             return list(self.snapshot.tree)
         prefix = f"{self.folder}/"
         return [path[len(prefix) :] for path in self.snapshot.tree if path.startswith(prefix)]
-
-
-def upwards(folder: str) -> Iterator[str]:
-    while folder not in ("", "."):
-        yield folder
-        folder = dirname(folder)
-    yield "."

@@ -16,7 +16,7 @@ from ..model import NO_MODEL, CallerKeys, choose_model
 from ..settings import ModelChoice
 from ..snapshots.store import Snapshot
 from ..snapshots.tree import difference
-from ..text import one_line
+from ..text import now_text, one_line
 from ..threads import in_background
 from . import flow
 from .driver import drive
@@ -26,7 +26,7 @@ from .patches import apply_patches
 from .projects import Projects
 from .questions import Questions
 from .requests import Approval, HandBack, NewRun, Publishing, Resumption, Written
-from .store import Edit, Record, RunStore, now
+from .store import Edit, Record, RunStore
 from .work import count_tokens, job_request
 
 if TYPE_CHECKING:
@@ -93,7 +93,7 @@ class Fixes:
                     f"Run {run_id} waits at {run.stage} with other artifacts than those of {one_line(said.digest, 64)}."
                     f" Look at it again with `fumehood fix show {run_id}`, then decide."
                 )
-            run.decisions.append(GateDecision(run.stage, said.digest, outcome, by, now(), said.comment))
+            run.decisions.append(GateDecision(run.stage, said.digest, outcome, by, now_text(), said.comment))
             edit.trace("gate", f"{outcome.capitalize()} by {by}" + (f": {said.comment}" if said.comment else ""))
             if outcome == "approved":
                 flow.go_on(edit)
@@ -217,7 +217,7 @@ class Fixes:
             secrets.token_hex(5),
             one_line(name, 200),
             one_line(title, 200),
-            now(),
+            now_text(),
             **chosen.model_dump(include={"review", "coder", "publish", "max_attempts", "max_tokens"}),
             language=asked.language,
             issue=asked.issue,

@@ -112,20 +112,22 @@ class _Reader:
                 self._at += 1
 
     def _file(self) -> FilePatch:
+        start = self._at
         title = self._take().removeprefix(b"diff --git ") if not self._at_names() else b""
         headers: dict[str, bytes] = {}
         while match := _HEADER.match(self._peek()):
             headers[match[1].decode()] = self._take()[match.end() :]
-        file = self._described(title, headers)
+        if not (file := self._described(title, headers)):
+            raise self._error("starts a header that does not say which file it is for", start - self._at)
         if self._peek().rstrip() == b"GIT binary patch":
             file.binary = self._binary()
         while self._peek().startswith(b"@@"):
             file.hunks.append(self._hunk())
         if not (file.hunks or file.binary or file.mode or file.source != file.target):
-            raise self._error(f"should give the change to {one_line(file.source or '', 200)}")
+            raise self._error(f"should be a --- and a +++ line, or a hunk, for {one_line(file.source or '', 200)}")
         return file
 
-    def _described(self, title: bytes, headers: dict[str, bytes]) -> FilePatch:
+    def _described(self, title: bytes, headers: dict[str, bytes]) -> FilePatch | None:
         sides = [self._take()[4:].partition(b"\t") for _ in range(2)] if self._at_names() else []
         names = [name for name, _, _ in sides]
         absent = [name == _NOWHERE or stamp.startswith(_NEVER) for name, _, stamp in sides] or [False, False]
@@ -135,7 +137,11 @@ class _Reader:
         else:
             # Without a rename, the title holds one name twice.
             halves = [title[: len(title) // 2], title[len(title) // 2 + 1 :]]
-            old = new = _one_path(*halves if halves[0] == halves[1] and title else names or halves)
+            first, second = map(_unquoted, halves if halves[0] == halves[1] and title else names or halves)
+            is_titled = first == second or _differ_in_prefix(first, second)
+            if {first, second} <= {b"", _NOWHERE} or not (names or is_titled):
+                return None
+            old = new = _one_path(first, second)
         made, removed = "new file mode" in headers or absent[0], "deleted file mode" in headers or absent[1]
         mode = headers.get("new mode", headers.get("new file mode", b"")).decode(errors="replace").strip()
         if mode not in ("", FILE, EXECUTABLE, LINK) or headers.get("index", b"").endswith(b" 160000"):
@@ -193,15 +199,18 @@ class _Reader:
         return InvalidInput(f"Line {self._at + ahead + 1} ({shown}) {problem}. {_MAKE_IT}")
 
 
-def _one_path(old: bytes, new: bytes) -> str:
+def _one_path(first: bytes, second: bytes) -> str:
     """Drops the first folder, such as git's a/ and b/, unless both sides share it."""
-    first, second = _unquoted(old), _unquoted(new)
     name = first if second == _NOWHERE else second
     if _NOWHERE in (first, second):
         has_prefix = name.startswith((b"a/", b"b/", b"c/", b"i/", b"w/"))
     else:
-        has_prefix = first != second and b"/" in name and first.partition(b"/")[2] == second.partition(b"/")[2]
+        has_prefix = _differ_in_prefix(first, second)
     return _checked(name.partition(b"/")[2] if has_prefix else name)
+
+
+def _differ_in_prefix(first: bytes, second: bytes) -> bool:
+    return first != second and b"/" in second and first.partition(b"/")[2] == second.partition(b"/")[2]
 
 
 def _path(name: bytes) -> str:

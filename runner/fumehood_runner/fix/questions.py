@@ -8,11 +8,11 @@ from pydantic import ValidationError
 from ..checks.agent import ANSWER_ARTIFACT
 from ..errors import TooLarge
 from ..jobs.request import AgentRequest
+from ..text import now_text
 from .answers import Reply
 from .model import Question
 from .prompts import ASSISTANT, write_prompt
 from .requests import Asking
-from .store import now
 from .work import as_json, job_request, readable
 
 if TYPE_CHECKING:
@@ -57,7 +57,7 @@ class Questions:
             job_request(record, key, head=head, base=run.base, checks=["agent"], agent=agent, **model)
         )
         with fixes.store.changing(run_id) as edit:
-            edit.record.questions.append(question := Question(job.id, asked.question, by, now()))
+            edit.record.questions.append(question := Question(job.id, asked.question, by, now_text()))
             edit.trace("model", f"{by} asked: {asked.question}", job.id)
         return question
 

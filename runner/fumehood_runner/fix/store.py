@@ -6,7 +6,6 @@ import shutil
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
 from pathlib import Path
 from threading import RLock
 from typing import Any, Literal
@@ -16,7 +15,7 @@ import msgspec
 from ..database import Database
 from ..errors import NotFound
 from ..home import write_private
-from ..text import one_line
+from ..text import now_text, one_line
 from .model import LEDGER, TRACE, LedgerEntry, Question, Run, RunArtifact, StageId, TraceEvent, TraceKind
 
 # What the driver does next: fetch the issue and the source, run the stage, try again after P10, or push.
@@ -90,19 +89,15 @@ class Edit:
         return self.record.run
 
     def trace(self, kind: TraceKind, text: str, job: str | None = None, tokens: int = 0) -> None:
-        self.events.append(TraceEvent(0, now(), self.run.stage, kind, one_line(text, 2000), job, tokens))
+        self.events.append(TraceEvent(0, now_text(), self.run.stage, kind, one_line(text, 2000), job, tokens))
 
     def enter(self, entry: LedgerEntry) -> None:
         """Append to the ledger."""
-        entry.number, entry.at = len(self.ledger) + 1, now()
+        entry.number, entry.at = len(self.ledger) + 1, now_text()
         self.ledger.append(entry)
         where = "a checkout" if entry.workspace else "the run's copy"
         what = f"Rolled back line {entry.rollbackOf} in" if entry.rollbackOf else "Applied the change to"
         self.trace("git", f"{what} {where}: {', '.join(entry.files)}")
-
-
-def now() -> str:
-    return datetime.now(UTC).isoformat(timespec="milliseconds")
 
 
 class RunStore:
@@ -135,10 +130,6 @@ class RunStore:
 
     def running(self) -> list[str]:
         return [run_id for (run_id,) in self._database.rows("SELECT id FROM fixes WHERE state = 'running'")]
-
-    def job_with(self, idempotency_key: str) -> str | None:
-        found: str | None = self._database.value("SELECT id FROM jobs WHERE idempotency_key = ?", idempotency_key)
-        return found
 
     def needed(self) -> tuple[set[str], set[str]]:
         """The ids of the snapshots, and of the jobs, that stored runs refer to."""

@@ -18,7 +18,7 @@ from ..progress import Progress
 from ..results import Check, Job
 from ..snapshots.store import Snapshot
 from ..snapshots.tree import Changes, difference
-from ..text import inert, shorten
+from ..text import counted, inert, shorten
 from .answers import Answer
 from .model import ISSUE, STAGES, TITLES, RunArtifact, StageId, TraceKind
 from .prompts import BRIEFS, PREVIOUS, Brief, write_prompt
@@ -244,8 +244,8 @@ class Work:
 
     def _job(self, name: str, kind: TraceKind, title: str, request: Callable[[], JobRequest]) -> Job:
         keys = (f"fix {self.record.secret} {self.record.execution} {name} {number}" for number in count())
-        key = next(each for each in keys if self.store.job_with(each) not in self.record.discarded)
-        job_id = self.store.job_with(key) or self.controller.submit(request(), key).id
+        key = next(each for each in keys if self.controller.jobs.made_by(each) not in self.record.discarded)
+        job_id = self.controller.jobs.made_by(key) or self.controller.submit(request(), key).id
         if job_id not in self.record.jobs:
             self._note_start(job_id, kind, title)
         job = self.controller.wait(job_id)
@@ -272,7 +272,7 @@ class Work:
 def _outcome(check: Check) -> str:
     if check.error or not (usage := check.usage):
         return check.error or f"{check.kind} {check.status}"
-    return f"{usage.requests} request{'s' * (usage.requests != 1)} to {usage.model}"
+    return f"{counted(usage.requests, 'request')} to {usage.model}"
 
 
 def count_tokens(edit: Edit, job: Job) -> None:

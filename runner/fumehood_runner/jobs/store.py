@@ -2,7 +2,6 @@
 
 import json
 import secrets
-from datetime import UTC, datetime
 from typing import Any
 
 import msgspec
@@ -11,7 +10,7 @@ from ..database import Database
 from ..errors import Busy, Conflict, NotFound
 from ..model import CallerKeys
 from ..results import Job
-from ..text import one_line
+from ..text import now_text, one_line
 from ..uses import Uses
 from .request import JobRequest
 
@@ -24,8 +23,7 @@ class JobStore:
 
     def add(self, request: JobRequest, idempotency_key: str | None) -> Job:
         """A key that was used before gives the job that it made then."""
-        created = datetime.now(UTC).isoformat(timespec="milliseconds")
-        job = Job(secrets.token_hex(6), "queued", one_line(request.project), created, request.head)
+        job = Job(secrets.token_hex(6), "queued", one_line(request.project), now_text(), request.head)
         if request.base and request.base != request.head:
             job.base, job.base_name = request.base, one_line(request.base_name or request.base[:12])
         with self._database.transaction() as connection:
@@ -42,10 +40,14 @@ class JobStore:
         return job
 
     def find(self, request: JobRequest, idempotency_key: str | None) -> Job | None:
-        job_id = self._database.value("SELECT id FROM jobs WHERE idempotency_key = ?", idempotency_key)
+        job_id = self.made_by(idempotency_key)
         if job_id and self.request(job_id).model_dump() != request.model_dump():
             raise Conflict(f"That idempotency key made job {job_id} from another request. Use a new key.")
         return self.get(job_id) if job_id else None
+
+    def made_by(self, idempotency_key: str | None) -> str | None:
+        found: str | None = self._database.value("SELECT id FROM jobs WHERE idempotency_key = ?", idempotency_key)
+        return found
 
     def get(self, job_id: str) -> Job:
         return msgspec.json.decode(self.get_json(job_id), type=Job)

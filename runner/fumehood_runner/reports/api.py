@@ -1,6 +1,7 @@
 """What a report says of an API diff: what was seen, and never whether that is good."""
 
 from ..results import Check, Difference, DifferenceKind, EndpointResult, Job, Mask, MaskReason, Problem
+from ..text import counted
 from .parts import Entry, Rank, Section, Tone, Words
 
 _KINDS: dict[DifferenceKind, str] = {
@@ -41,12 +42,12 @@ def api_summary(check: Check, say: Words) -> str:
         return say(check.summary or "no endpoint was called", "未调用任何端点")
     total, failed = len(endpoints), sum(each.failed for each in endpoints)
     changed = [each for each in endpoints if each.changed]
-    accepted, plural = sum(each.accepted for each in changed), "s" * (total != 1)
-    counted = say(f"{len(changed)} of {total} endpoint{plural} changed", f"{total} 个端点中 {len(changed)} 个有变化")
+    accepted, called = sum(each.accepted for each in changed), counted(total, "endpoint")
+    outcome = say(f"{len(changed)} of {called} changed", f"{total} 个端点中 {len(changed)} 个有变化")
     if all(each.old_status is None and not each.old_problem for each in endpoints):
-        counted = say(f"{total} endpoint{plural} called, none compared", f"调用了 {total} 个端点，未作比较")
+        outcome = say(f"{called} called, none compared", f"调用了 {total} 个端点，未作比较")
     return say.listed(
-        counted,
+        outcome,
         say(f"{failed} failed", f"{failed} 个失败") if failed else "",
         say(f"{accepted} accepted", f"{accepted} 个已验收") if accepted else "",
         say("the backend ended early", "后端提前退出") if check.error else "",

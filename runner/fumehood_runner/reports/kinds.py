@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from ..results import Check, CheckKind, Ended, Finding, Job, Language, Severity, Suite, TestCase, TestCounts
+from ..text import counted
 from .api import api_sections, api_summary, has_open_differences
 from .parts import Entry, Rank, Section, Tone, Words
 
@@ -37,7 +38,7 @@ class Kind:
 
 def tests_summary(result: Check | Suite, say: Words) -> str:
     counts = result.tests or TestCounts()
-    counted = say.listed(
+    totals = say.listed(
         *(
             say(f"{count} {en}", f"{count} 个{zh}")
             for count, en, zh in (
@@ -50,10 +51,10 @@ def tests_summary(result: Check | Suite, say: Words) -> str:
         )
     )
     if result.status == "skipped" or (result.ended == "not_started" and result.status != "error"):
-        return say.listed(counted, say("no tests found", "未发现测试"))
-    if result.status == "error" or result.ended != "exited" or not counted or (result.exit_code and not counts.failed):
-        return say.listed(counted, _ending(result, say))
-    return counted
+        return say.listed(totals, say("no tests found", "未发现测试"))
+    if result.status == "error" or result.ended != "exited" or not totals or (result.exit_code and not counts.failed):
+        return say.listed(totals, _ending(result, say))
+    return totals
 
 
 def finding_text(finding: Finding, language: Language) -> tuple[str, str]:
@@ -114,7 +115,7 @@ def _findings_summary(job: Job, check: Check, say: Words) -> str:
     counts = Counter(finding.severity for finding in check.findings)
     each = say.listed(*(f"{severity} {counts[severity]}" for severity in _SEVERITIES))
     return say.listed(
-        say(f"{total} finding{'s' * (total != 1)} ({each})", f"共 {total} 个问题（{each}）"),
+        say(f"{counted(total, 'finding')} ({each})", f"共 {total} 个问题（{each}）"),
         say(f"{new} new", f"新增 {new} 个") if job.base and total else "",
         unfinished,
     )
@@ -158,8 +159,7 @@ def _review_sections(job: Job, check: Check, say: Words) -> list[Section]:
 def _cost(check: Check, say: Words) -> list[Entry]:
     if usage := check.usage:
         cost = say(
-            f"{usage.requests} request{'s' * (usage.requests != 1)}, "
-            f"{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out",
+            f"{counted(usage.requests, 'request')}, {usage.input_tokens:,} tokens in, {usage.output_tokens:,} out",
             f"{usage.requests} 次请求，输入 {usage.input_tokens:,} 个 token，输出 {usage.output_tokens:,} 个",
         )
         return [Entry(Rank.ASIDE, say("Model", "模型"), subject=usage.model, remark=cost)]

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from ..results import Check, Edit, EditKind, Job, Language, Note, Status
-from ..text import inert, one_line, shorten
+from ..text import counted, inert, one_line, shorten
 from .excerpts import beginning, ending, telling_part
 from .kinds import kind_of, tests_summary
 from .parts import Entry, Outline, Rank, Row, Section, Tone, Words
@@ -170,7 +170,7 @@ def _row(name: str, status: Status, summary: str, seconds: float, say: Words) ->
 def _facts(job: Job, say: Words) -> list[tuple[str, str]]:
     if job.base:
         count = job.changed_files
-        changed = say(f"{count} file{'s' * (count != 1)} changed", f"{count} 个文件有变更")
+        changed = say(f"{counted(count, 'file')} changed", f"{count} 个文件有变更")
         base = say.listed(_line(job.base_name or job.base[:12]), changed if job.checks else "")
     else:
         base = say("none, so no change was compared", "无，未比较任何变更")

@@ -10,9 +10,9 @@ _OTHERS_IMAGE_SECONDS = 30 * 86400
 
 
 def note_uses(services: Services) -> None:
-    images, volumes = services.sandboxes.take_used()
-    Uses(services.database, "image").note(images)
-    Uses(services.database, "environment").note(volumes)
+    used = services.sandboxes.take_used()
+    Uses(services.database, "image").note(used.images)
+    Uses(services.database, "environment").note(used.volumes)
 
 
 def remove_environments(services: Services, cutoff: float, recent: float) -> int:

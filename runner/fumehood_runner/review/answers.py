@@ -12,7 +12,7 @@ from ..agent.session import BASE_FOLDER, SET_ASIDE_FOLDER
 from ..engines.base import WORKSPACE
 from ..errors import InvalidInput
 from ..notes import NoteText, some_of
-from ..results import Finding, Note, Severity
+from ..results import SEVERITIES, Finding, Note, Severity
 from ..snapshots.store import Snapshot
 from ..text import inert, one_line, shorten
 
@@ -88,8 +88,7 @@ def place_findings(remarks: list[Remark], head: Snapshot, base: Snapshot | None)
     notes = [_NO_SUCH_FILE(findings=some_of(unplaced))] if unplaced else []
     notes += [_NO_SUCH_LINE(places=some_of(moved))] if moved else []
     unique = {(each.path, each.line, each.severity, each.message): each for each in findings}
-    order = ("ERROR", "WARNING", "INFO")
-    return sorted(unique.values(), key=lambda each: (order.index(each.severity), each.path, each.line)), notes
+    return sorted(unique.values(), key=lambda each: (SEVERITIES.index(each.severity), each.path, each.line)), notes
 
 
 def clean(text: str) -> str:

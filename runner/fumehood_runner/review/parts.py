@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from ..source_diff import FileDiff
+from ..results import FileDiff
 
 PART_BYTES = 90_000
 # Reviewed last, so that it is these that are left when a change is too large.

@@ -3,7 +3,6 @@
 import secrets
 from collections.abc import Callable
 from dataclasses import replace
-from datetime import UTC, datetime
 from typing import Any
 
 from pydantic import ValidationError
@@ -18,7 +17,7 @@ from ..jobs.request import JobRequest
 from ..jobs.store import JobStore
 from ..results import Decision, EndpointResult, Job, RoundState
 from ..snapshots.store import SnapshotStore
-from ..text import inert, one_line
+from ..text import inert, now_text, one_line
 from .model import Round
 from .requests import Calls, Deciding, NewRound, Rerun, RoundEdit
 from .store import Record, RoundStore
@@ -53,7 +52,9 @@ class Rounds:
         if asked.base in (None, asked.head):
             fixed |= {"base": asked.head, "base_name": f"the baseline of round {round_id}"}
         request = asked.model_copy(update=fixed)
-        record = Record(id=round_id, title=one_line(new.title), goal=inert(new.goal), created=_now(), request=request)
+        record = Record(
+            id=round_id, title=one_line(new.title), goal=inert(new.goal), created=now_text("seconds"), request=request
+        )
         head, base = self._snapshots.get(request.head), self._snapshots.get(_baseline(record))
         if new.endpoints is None:
             record.endpoints = configured_endpoints(choose_config(request, head, base).apidiff, head, base)
@@ -112,14 +113,14 @@ class Rounds:
                         f"{name!r} cannot be accepted: it newly answers 5xx, or gave no whole reply. "
                         "Mark it as needing work, or take it out of the round."
                     )
-                decision = Decision(deciding.outcome, by, _now(), inert(deciding.feedback))
+                decision = Decision(deciding.outcome, by, now_text("seconds"), inert(deciding.feedback))
                 record.decisions[name] = results[name].digest, decision
         return self._view(record)
 
     def complete(self, round_id: str, revision: int, by: str) -> Round:
         with self.store.changing(round_id, revision) as record:
             self._require(record, "accepted")
-            record.completed, record.completed_by = _now(), by
+            record.completed, record.completed_by = now_text("seconds"), by
         return self._view(record)
 
     def _require(self, record: Record, *states: RoundState) -> Round:
@@ -214,7 +215,3 @@ def _forget_run(record: Record) -> None:
 
 def _baseline(record: Record) -> str:
     return record.request.base or record.request.head
-
-
-def _now() -> str:
-    return datetime.now(UTC).isoformat(timespec="seconds")

@@ -39,6 +39,17 @@ class Priming:
 
 
 @dataclass
+class Used:
+    images: set[str] = field(default_factory=set)
+    # Those of environments.
+    volumes: set[str] = field(default_factory=set)
+
+    def add(self, spec: PodSpec) -> None:
+        self.images.update(filter(None, (spec.attendant_image, spec.image, *(each.image for each in spec.services))))
+        self.volumes.update(each.volume for each in spec.environments)
+
+
+@dataclass
 class _Primed:
     sandbox: Future[Sandbox]
     began: float = field(default_factory=time.monotonic)
@@ -62,7 +73,7 @@ class Sandboxes:
         self._in_use = 0
         self._present = 0
         self._closing = False
-        self._used: tuple[set[str], set[str]] = set(), set()
+        self._used = Used()
         # The oldest first.
         self._primed: dict[Hashable, _Primed] = {}
 
@@ -81,10 +92,7 @@ class Sandboxes:
         sandbox, look_back, over = None, None, threading.Event()
         try:
             with self._changed:
-                self._used[0].update(
-                    filter(None, (spec.attendant_image, spec.image, *(each.image for each in spec.services)))
-                )
-                self._used[1].update(each.volume for each in spec.environments)
+                self._used.add(spec)
                 primed = self._primed.pop((spec, priming.name), None) if priming else None
             hurried = primed is not None and time.monotonic() < primed.wanted_since + _HURRY_SECONDS
             sandbox = primed and self._take(primed, cancellation)
@@ -108,10 +116,10 @@ class Sandboxes:
                 if everything or self._closing or too_many or primed.began + _PRIMED_SECONDS < time.monotonic():
                     in_background(self._discard, self._primed.pop(key))
 
-    def take_used(self) -> tuple[set[str], set[str]]:
-        """The images, and the environments' volumes, that sandboxes have had since the last call."""
+    def take_used(self) -> Used:
+        """What sandboxes have had since the last call."""
         with self._changed:
-            used, self._used = self._used, (set(), set())
+            used, self._used = self._used, Used()
         return used
 
     def close(self, seconds: float) -> None:

@@ -3,14 +3,13 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from ..results import Finding, Severity
+from ..results import SEVERITIES, Finding
 from ..text import one_line
 from .comparison import Located
 from .reports import Match
 from .rule_files import Rule
 from .rules import RuleSet
 
-SEVERITIES: tuple[Severity, ...] = ("ERROR", "WARNING", "INFO")
 _CALL_LINES = 10
 
 

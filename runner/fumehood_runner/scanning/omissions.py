@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from ..notes import NoteText, some_of
 from ..results import Finding, Note
 from ..snapshots.store import Snapshot
+from ..text import size_text
 from .findings import Sorted
 from .languages import Languages
 from .reports import Gap, GapKind
@@ -12,7 +13,7 @@ from .rules import RuleSet
 from .semgrep import MAX_FILE_BYTES
 from .targets import IGNORE_FILE
 
-_SIZE = f"{MAX_FILE_BYTES >> 20} MiB"
+_SIZE = size_text(MAX_FILE_BYTES)
 _REASONS: dict[GapKind, tuple[str, str]] = {
     "syntax": ("semgrep could not parse them", "semgrep 无法解析"),
     "encoding": ("they declare an unknown encoding", "声明了未知的编码"),

@@ -13,6 +13,7 @@ from ..errors import InvalidInput, SetupFailed
 from ..notes import NoteText
 from ..results import Note
 from ..task import Task
+from ..text import size_text
 from .rule_files import entries_in
 
 PACK_NAME = re.compile(r"[prs]/\w[\w.:-]*", re.ASCII)
@@ -74,7 +75,7 @@ def _download(task: Task, name: str, address: str) -> bytes:
                 task.progress.cancellation.check()
                 content += piece
                 if len(content) > _MAX_BYTES:
-                    raise _failure(name, f"it is over {_MAX_BYTES >> 20} MiB")
+                    raise _failure(name, f"it is over {size_text(_MAX_BYTES)}")
         return msgspec.json.encode({"rules": entries_in(bytes(content), name)})
     except (httpx.HTTPError, httpx.InvalidURL) as error:
         # The error's own text may hold the address, and the address a password.

@@ -20,7 +20,7 @@ from ..snapshots.blobs import BlobStore
 from ..snapshots.store import Snapshot
 from ..snapshots.tree import blob_of
 from ..task import Task
-from ..text import one_line
+from ..text import one_line, size_text
 from .languages import Languages
 from .packs import PACK_NAME, fetch_pack
 from .rule_files import Rule, entries_in, rule_of
@@ -117,7 +117,7 @@ def _project_rules(blobs: BlobStore, files: tuple[tuple[str, str], ...], languag
     for path, blob in files:
         origin = f"./{one_line(path)}"
         if blobs.sizes([blob])[blob] > _MAX_FILE_BYTES:
-            raise InvalidInput(f"{origin} is over {_MAX_FILE_BYTES >> 20} MiB. Split it into several rule files.")
+            raise InvalidInput(f"{origin} is over {size_text(_MAX_FILE_BYTES)}. Split it into several rule files.")
         rules += [rule_of(entry, origin, languages) for entry in entries_in(blobs.read(blob), origin)]
     return _Source(tuple(rules))
 

@@ -19,7 +19,7 @@ from ..sandbox.sandbox import Command, Outcome, Sandbox
 from ..snapshots.blobs import BlobStore
 from ..snapshots.tree import FILE
 from ..task import Task
-from ..text import one_line
+from ..text import counted, one_line
 from .image import SCAN
 from .languages import TEXT_ANALYZERS, Languages, suffix_of
 from .reports import FileReport, Gap, Target
@@ -96,7 +96,7 @@ def _scan(
     yield oversized
     if files:
         image = task.image(SCAN)
-        task.progress.step(f"Scanning {len(files)} file{'s' * (len(files) > 1)}")
+        task.progress.step(f"Scanning {counted(len(files), 'file')}")
         with task.sandbox(image, read_only=True, priming=Priming("scan")) as sandbox:
             deadline = time.monotonic() + task.timeout(task.config.scan.timeout)
             for batch in _batches(files):

@@ -8,7 +8,7 @@ from pathspec import GitIgnoreSpec
 
 from ..errors import InvalidInput
 from ..snapshots.store import Snapshot
-from ..snapshots.tree import LINK, blob_of, mode_of
+from ..snapshots.tree import LINK, blob_of, folders_of, mode_of
 from ..text import one_line
 from .reports import Target
 
@@ -69,17 +69,9 @@ def select(snapshot: Snapshot, exclusions: Exclusions) -> Selection:
             selection.targets[path] = Target(path, blob_of(snapshot.tree[resolved]))
         else:
             links.append(path)
-    folders = _folders(selection.targets) if links else set()
+    folders = folders_of(selection.targets) if links else set()
     for path in links:
         leads_to = snapshot.blobs.read(blob_of(snapshot.tree[path])).decode(errors="replace")
         if normpath(join(dirname(path), leads_to)) not in folders:
             selection.loose_links.append(path)
     return selection
-
-
-def _folders(paths: Iterable[str]) -> set[str]:
-    folders = {"."}
-    for path in paths:
-        while (path := dirname(path)) and path not in folders:
-            folders.add(path)
-    return folders

@@ -2,7 +2,8 @@
 
 import hashlib
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from posixpath import dirname
 
 import msgspec
 
@@ -55,6 +56,23 @@ def apply(tree: Tree, changes: Mapping[str, str | None]) -> Tree:
     return result
 
 
+def upwards(folder: str) -> Iterator[str]:
+    while folder not in ("", "."):
+        yield folder
+        folder = dirname(folder)
+    yield "."
+
+
+def folders_of(paths: Iterable[str]) -> set[str]:
+    """Every folder that holds one of the files, at any depth. The root is a dot."""
+    folders = {"."}
+    for folder in {path.rpartition("/")[0] for path in paths}:
+        while folder and folder not in folders:
+            folders.add(folder)
+            folder = folder.rpartition("/")[0]
+    return folders
+
+
 def check_path(path: str) -> None:
     if _BAD_PART.search(path):
         raise InvalidInput(
@@ -68,10 +86,6 @@ def check_path(path: str) -> None:
 
 def check_shape(paths: Iterable[str]) -> None:
     """Refuse a tree in which a file or link is also a folder, as writing it would follow the link."""
-    files, folders = set(paths), set()
-    for folder in {path.rpartition("/")[0] for path in files}:
-        while folder and folder not in folders:
-            if folder in files:
-                raise InvalidInput(f"{folder!r} is both a file and a folder. Remove one of them.")
-            folders.add(folder)
-            folder = folder.rpartition("/")[0]
+    files = set(paths)
+    if both := files & folders_of(files):
+        raise InvalidInput(f"{min(both)!r} is both a file and a folder. Remove one of them.")

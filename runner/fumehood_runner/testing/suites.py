@@ -8,7 +8,7 @@ from posixpath import relpath
 
 from ..ecosystems import ECOSYSTEMS
 from ..ecosystems.discovery import projects_at, tested_projects
-from ..ecosystems.project import Project, Setup, TestCommand, upwards
+from ..ecosystems.project import Project, Setup, TestCommand
 from ..ecosystems.runtime import prepare
 from ..errors import EngineError, FumehoodError
 from ..limits_text import ending_text
@@ -16,6 +16,7 @@ from ..notes import NoteText
 from ..results import Note, Status, Suite, TestCase, TestCounts
 from ..sandbox.sandbox import Outcome
 from ..snapshots.store import Snapshot
+from ..snapshots.tree import upwards
 from ..task import Task, failure_of
 from .readers import gather
 from .report import Report

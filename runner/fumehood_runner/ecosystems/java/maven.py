@@ -11,8 +11,9 @@ from ...broker.registries import MAVEN
 from ...engines.base import INPUT
 from ...results import EditKind
 from ...snapshots.store import Snapshot
+from ...snapshots.tree import upwards
 from ...task import Task
-from ..project import REPORTS, Setup, TestCommand, upwards
+from ..project import REPORTS, Setup, TestCommand
 from .jvm import DEFAULT_JDK, MAVEN_PACKAGE, RUNNER_FILES, JvmProject, levels, own_command, tools
 from .pom import Pom, expand
 

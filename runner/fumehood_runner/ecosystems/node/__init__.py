@@ -15,9 +15,10 @@ from ...environments import Recipe
 from ...errors import SetupFailed
 from ...results import EditKind
 from ...snapshots.store import Snapshot
+from ...snapshots.tree import upwards
 from ...task import Task
 from ..manifests import Table, read_json, string, table
-from ..project import REPORTS, Project, Setup, TestCommand, upwards
+from ..project import REPORTS, Project, Setup, TestCommand
 from .inputs import DEPENDENCY_KEYS, install_inputs, members
 from .managers import LOCK_FILES, Manager, find_manager
 from .version import node_version

@@ -10,8 +10,9 @@ from posixpath import dirname
 from packaging.utils import canonicalize_name
 
 from ...errors import SetupFailed
+from ...snapshots.tree import upwards
 from ..manifests import Table, at, read_toml, string, strings, table
-from ..project import Project, upwards
+from ..project import Project
 from .declared import groups, local_sources, remote_sources
 from .locks import locked_versions
 from .package import Package

@@ -13,6 +13,7 @@ _OPTION = re.compile(r"(--[a-z-]+|-[a-z])[=\s]*(.*)")
 _LOCAL = re.compile(
     r"(?:[\w.-]+(?P<named>\[.*\])?\s*@\s*(?=file:|\.))?(?:file:)?(?P<path>[^\[\s;#]+)(?P<extras>\[.*?\])?"
 )
+_MAX_FILES = 200
 ARCHIVES = (".whl", ".tar.gz", ".zip")
 
 
@@ -34,8 +35,10 @@ class RequirementReader:
         self._seen: set[tuple[str, bool]] = set()
 
     def read(self, path: str, *, constrains: bool = False) -> None:
-        if (path, constrains) in self._seen or len(self._seen) > 200:
+        if (path, constrains) in self._seen:
             return
+        if len(self._seen) >= _MAX_FILES:
+            raise SetupFailed(f"The requirements take over {_MAX_FILES} files. Merge some, or set test.setup.")
         self._seen.add((path, constrains))
         if (content := self._snapshot.read(path)) is None:
             raise SetupFailed(f"The requirement file {path[:200]} is not in the project, or is ignored. Add it.")

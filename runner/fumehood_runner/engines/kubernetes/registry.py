@@ -1,6 +1,5 @@
 """One repository of an image registry, through the OCI distribution API."""
 
-import base64
 import hashlib
 import json
 from collections.abc import Iterator
@@ -16,6 +15,7 @@ from docker.errors import DockerException
 
 from fumehood_images.attendant.wire import CHUNK
 
+from ...broker.downloads import basic
 from ...errors import EngineError
 from ...text import one_line
 
@@ -117,11 +117,10 @@ class Registry:
 
     def _meet(self, challenge: str) -> dict[str, str]:
         login = self.login()
-        pair = base64.b64encode(f"{login.get('username', '')}:{login.get('password', '')}".encode()).decode()
-        basic = {"authorization": f"Basic {pair}"} if "password" in login else {}
+        signed = {"authorization": basic(login.get("username", ""), login["password"])} if "password" in login else {}
         scheme, _, rest = challenge.partition(" ")
         if scheme.lower() != "bearer":
-            return basic
+            return signed
         asked = parse_keqv_list([each for each in parse_http_list(rest) if "=" in each.rstrip("=")])
         if (realm := httpx.URL(asked.get("realm", ""))).scheme not in ("https", self._root.scheme):
             raise EngineError(
@@ -129,7 +128,7 @@ class Registry:
             )
         scopes = dict.fromkeys([f"repository:{self._repository}:pull,push", *asked.get("scope", "").split()])
         query = {"service": asked.get("service", ""), "scope": list(scopes)}
-        if not (reply := self._client.get(realm.copy_merge_params(query), headers=basic)).is_success:
+        if not (reply := self._client.get(realm.copy_merge_params(query), headers=signed)).is_success:
             raise self._refusal(reply)
         granted = self._document(reply)
         return {"authorization": f"Bearer {granted.get('token') or granted.get('access_token')}"}

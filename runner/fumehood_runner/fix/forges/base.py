@@ -17,6 +17,7 @@ from ..hosts import Comment, Issue, PullRequest
 
 Shape = TypeVar("Shape")
 PAGE = 100
+LATER_COMMENTS = "Later comments were not read."
 _MAX_REPLY_BYTES = 16 << 20
 _MAX_REDIRECTS = 4
 _MAX_BODY = 60_000
@@ -120,7 +121,7 @@ def bounded_issue(url: str, repository: str, number: int, read: tuple[str, str, 
     for comment in comments:
         text = shorten(inert(comment.body), _MAX_COMMENT)
         if (room := room - len(text)) < 0:
-            left_out = "Later comments were not read."
+            left_out = LATER_COMMENTS
             break
         kept.append(Comment(one_line(comment.author, 100), text))
     return Issue(url, repository, number, one_line(title), shorten(inert(body), _MAX_BODY), kept, left_out)

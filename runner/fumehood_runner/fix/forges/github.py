@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from ...text import one_line, shorten
 from ..hosts import Comment, PullRequest
-from .base import PAGE, Draft, Forge
+from .base import LATER_COMMENTS, PAGE, Draft, Forge
 
 _PATH = re.compile(r"/([\w-][\w.-]*/[\w.-]+?)(?:\.git)?(?:/issues/(\d{1,10}))?/?", re.ASCII | re.IGNORECASE)
 _READ = "read the repository's issues"
@@ -48,7 +48,7 @@ class GitHub(Forge):
         issue = self.call(_Issue, path := f"repos/{project}/issues/{number}", _READ)
         listed = self.call(list[_Comment], f"{path}/comments", _READ, per_page=PAGE) if issue.comments else []
         comments = [Comment(each.user.login if each.user else "ghost", each.body or "") for each in listed]
-        left_out = "Later comments were not read." if issue.comments > len(listed) else ""
+        left_out = LATER_COMMENTS if issue.comments > len(listed) else ""
         return issue.title, issue.body or "", comments, left_out
 
     def find_request(self, project: str, draft: Draft) -> PullRequest | None:

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from ...text import inert, one_line, shorten
 from ..hosts import Comment, PullRequest
-from .base import PAGE, Draft, Forge, HostRefused
+from .base import LATER_COMMENTS, PAGE, Draft, Forge, HostRefused
 
 _ISSUE = re.compile(r"(.+?)(?:/-)?/(?:issues|work_items)/(\d{1,10})", re.ASCII)
 _PROJECT = re.compile(r"\w[\w.+-]*(?:/[\w.][\w.+-]*)+", re.ASCII)
@@ -56,7 +56,7 @@ class GitLab(Forge):
         issue = self.call(_Issue, path := f"{_path(project)}/issues/{number}", _READ)
         try:
             notes = self.call(list[_Note], f"{path}/notes", _READ, sort="asc", order_by="created_at", per_page=PAGE)
-            left_out = "Later comments were not read." if len(notes) == PAGE else ""
+            left_out = LATER_COMMENTS if len(notes) == PAGE else ""
         except HostRefused as refusal:
             if self.host.token or refusal.status != 401:
                 raise

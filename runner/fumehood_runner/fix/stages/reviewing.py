@@ -8,6 +8,7 @@ from ...results import Finding
 from ...review.answers import place_findings
 from ...review.parts import Plan, plan_parts
 from ...source_diff import file_diffs
+from ...text import counted
 from ..answers import Aspects, Classification, Review
 from ..model import StageId
 from ..store import Edit
@@ -64,7 +65,7 @@ def review(work: Work) -> Result:
     doubts = [f"The reviewer asks for changes. {' '.join(objections)}".strip()] if failed else []
     doubts += [f"Not reviewed: {some_of(unread)}"] if unread else []
     return Result(
-        f"{report.verdict.replace('_', ' ')}, {len(findings)} finding{'s' * (len(findings) != 1)}",
+        f"{report.verdict.replace('_', ' ')}, {counted(len(findings), 'finding')}",
         {OUTPUTS["P9"]: as_json(report)},
         failed=failed,
         # At a gate, a person chooses between going on and going back.
