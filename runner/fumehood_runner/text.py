@@ -2,6 +2,7 @@
 
 import re
 from datetime import UTC, datetime
+from json import detect_encoding
 
 # Colour and title sequences go whole. Any other control character, and the marks that reorder text,
 # become visible.
@@ -10,6 +11,11 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\u
 _SURROGATE = re.compile(rb"\\u[dD][89a-fA-F]")
 # An escaped backslash and a whole pair are matched so that they are passed over.
 _JSON_ESCAPE = re.compile(rb"(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f][\da-f]{2}", re.IGNORECASE)
+
+
+def as_text(content: bytes) -> str:
+    """A file as its user saved it: Windows PowerShell writes UTF-16, and Notepad may add a mark."""
+    return content.decode(detect_encoding(content), "replace")
 
 
 def inert(text: str) -> str:

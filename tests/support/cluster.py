@@ -20,6 +20,7 @@ from filelock import FileLock
 
 from fumehood_runner.engines.archives import pack
 from fumehood_runner.engines.base import CONTROLLER_LABEL, ROLE_LABEL
+from fumehood_runner.home import write_private
 
 from .engines import make_certificate
 from .hood import eventually
@@ -114,7 +115,9 @@ class Cluster:
 
     def evict_pod(self, pod):
         eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": pod["metadata"]["name"]}}
-        self.api.post(f"{_path(pod)}/eviction", json=eviction).raise_for_status()
+        reply = self.api.post(f"{_path(pod)}/eviction", json=eviction)
+        # Its job may have ended since it was listed.
+        assert reply.status_code in (201, 404), reply.text
 
     def tags(self):
         return self._registry.get("tags/list").json().get("tags") or []
@@ -272,8 +275,7 @@ class Cluster:
         self._write(name, {"apiVersion": "v1", "kind": "Config", "current-context": "test", **config})
 
     def _write(self, name, value):
-        (self.folder / f"{name}.new").write_text(json.dumps(value))
-        (self.folder / f"{name}.new").replace(self.folder / name)
+        write_private(self.folder / name, json.dumps(value).encode())
 
 
 def _programs():

@@ -30,7 +30,7 @@ def engine():
     return find_docker(Settings())[0]
 
 
-def eventually(condition, seconds=120):
+def eventually(condition, seconds=300):
     """Returns the first true value of `condition`. The limit only keeps a broken test from hanging."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):

@@ -3,9 +3,9 @@
 from ..database import Database
 from ..errors import InvalidInput, NotFound
 from ..settings import Limits
-from .model import StageId
+from .model import TITLES, StageId
 from .prompts import BRIEFS
-from .requests import Choices, FixSettings, NewRun, Project, StageSetting
+from .requests import Choices, FixSettings, NewRun, Project, ShownSettings, StageDefault, StageSetting
 
 # No project can have this name.
 _SETTINGS = ""
@@ -19,6 +19,16 @@ class Projects:
     @property
     def settings(self) -> FixSettings:
         return FixSettings.model_validate_json(self._stored(_SETTINGS) or "{}")
+
+    def shown(self) -> ShownSettings:
+        """What is stored, and each stage's built-in prompt and timeout."""
+        defaults = [
+            StageDefault(stage=stage, title=title, prompt=BRIEFS[stage].role, timeout=BRIEFS[stage].timeout)
+            if stage in BRIEFS
+            else StageDefault(stage=stage, title=title)
+            for stage, (title, _) in TITLES.items()
+        ]
+        return ShownSettings(settings=self.settings, defaults=defaults)
 
     def save_settings(self, settings: FixSettings) -> None:
         self._save(_SETTINGS, settings)

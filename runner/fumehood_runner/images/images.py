@@ -33,9 +33,15 @@ class Images:
         self._settings = settings
         self._lock = threading.Lock()
         self._builds: dict[str, tuple[Future[None], list[Progress]]] = {}
+        self._ids: dict[str, str] = {}
 
     def get(self, layer: Layer, progress: Progress) -> str:
-        return self._ensure(self._name(layer), lambda shared: self._build(layer, shared), progress)
+        name = self._name(layer)
+        named = self._ensure(name, lambda shared: self._build(layer, shared), progress)
+        # Another controller that was building it too takes over the name, and environments are keyed by the id.
+        if (known := self._ids.setdefault(name, named)) != named and not self._engine.find_image(known):
+            self._ids[name] = named
+        return self._ids[name]
 
     def find(self, layer: Layer) -> str | None:
         return self._engine.find_image(self._name(layer))

@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from ...config import MAX_ENDPOINTS, ROUTES, ApiDiffConfig, Endpoint
 from ...errors import InvalidInput
 from ...snapshots.store import Snapshot
-from ...text import one_line, size_text
+from ...text import as_text, one_line, size_text
 from ...yaml_loader import Loader
 from ..redaction import MARK, Redactor
 from .curl import read_curl
@@ -35,7 +35,7 @@ def import_endpoints(content: bytes | str, name: str, source: Source | None = No
     """Without `source`, the content says which it is."""
     if len(content) > _MAX_BYTES:
         raise InvalidInput(f"{name} is over {size_text(_MAX_BYTES)}. Export fewer requests.")
-    text = content if isinstance(content, str) else content.decode(json.detect_encoding(content), "replace")
+    text = content if isinstance(content, str) else as_text(content)
     text = text.removeprefix("\ufeff").replace("\r\n", "\n")
     what, read = _READERS[source := source or _recognise(text)]
     try:

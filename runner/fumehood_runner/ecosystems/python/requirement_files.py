@@ -1,6 +1,5 @@
 """Flattens pip's requirement files. Options that name an index are dropped: the operator chooses registries."""
 
-import json
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -8,6 +7,7 @@ from posixpath import dirname, join, normpath
 
 from ...errors import SetupFailed
 from ...snapshots.store import Snapshot
+from ...text import as_text
 
 _OPTION = re.compile(r"(--[a-z-]+|-[a-z])[=\s]*(.*)")
 _LOCAL = re.compile(
@@ -42,9 +42,7 @@ class RequirementReader:
         self._seen.add((path, constrains))
         if (content := self._snapshot.read(path)) is None:
             raise SetupFailed(f"The requirement file {path[:200]} is not in the project, or is ignored. Add it.")
-        # `pip freeze >` in Windows PowerShell writes UTF-16, and pip reads that.
-        text = content.decode(json.detect_encoding(content), errors="replace")
-        self.add(re.sub(r"\\\r?\n", " ", text).splitlines(), dirname(path), constrains=constrains)
+        self.add(re.sub(r"\\\r?\n", " ", as_text(content)).splitlines(), dirname(path), constrains=constrains)
 
     def add(self, lines: Iterable[str], beside: str, *, constrains: bool = False) -> None:
         for written in lines:
