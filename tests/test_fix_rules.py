@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
-from fumehood.server.fix_routes import as_allowed
+from fumehood.server.access import allowed_run
 from fumehood_runner.database import MIGRATIONS, Database
 from fumehood_runner.errors import Forbidden, InvalidInput
 from fumehood_runner.fix import flow
@@ -187,9 +187,9 @@ def test_an_agent_may_ask_for_more_care_and_never_for_less():
     stored, agent = Choices(review="key-only", publish="none", max_attempts=3, max_tokens=9), Token("a", AGENT_SCOPES)
     for fields in ({}, {"review": "every"}, {"review": "key-only"}, {"max_attempts": 2}, {"coder": "dsh"}):
         asked = NewRun(document="x", **fields)
-        assert as_allowed(asked, stored, agent) is asked
+        assert allowed_run(asked, stored, agent) is asked
     pushing = stored.model_copy(update={"publish": "branch", "git": Repository(url="https://git.example/shop.git")})
-    assert as_allowed(NewRun(document="x"), pushing, agent)
+    assert allowed_run(NewRun(document="x"), pushing, agent)
     for limits, fields in [
         *((stored, each) for each in ({"review": "auto"}, {"publish": "branch"}, {"config": ""})),
         *((stored, each) for each in ({"max_attempts": 4}, {"max_tokens": 10})),
@@ -197,9 +197,9 @@ def test_an_agent_may_ask_for_more_care_and_never_for_less():
         (pushing, {"git": {"url": "https://git.example/another.git"}}),
     ]:
         asked = NewRun(document="x", **fields)
-        assert as_allowed(asked, limits, OWNER) is asked
+        assert allowed_run(asked, limits, OWNER) is asked
         with pytest.raises(Forbidden):
-            as_allowed(asked, limits, agent)
+            allowed_run(asked, limits, agent)
 
 
 def test_a_link_keeps_no_credential():

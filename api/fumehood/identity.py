@@ -12,6 +12,8 @@ from pathlib import Path
 import fumehood_runner
 from fumehood_runner.home import when_free, write_private
 
+# The exit code of a controller that found another one running.
+ALREADY_RUNNING = 3
 # The variables that a controller reads once, as it starts.
 _SETTING_PREFIXES = (
     "DOCKER_",

@@ -16,10 +16,8 @@ from fumehood_runner import __version__, model_variables
 from fumehood_runner.errors import ControllerUnreachable
 from fumehood_runner.home import make_private_folder
 
-from ..identity import fingerprint, proof, read_address, read_certificate_hash, read_token
+from ..identity import ALREADY_RUNNING, fingerprint, proof, read_address, read_certificate_hash, read_token
 
-# The exit code of a controller that found another one running.
-ALREADY_RUNNING = 3
 _START_SECONDS = 90
 _POLL_SECONDS = 0.03
 # Windows takes two seconds to say that nothing listens on a port.

@@ -17,7 +17,7 @@ from fumehood_runner.results import CheckKind, Job
 from fumehood_runner.tokens import AGENT_SCOPES, Token
 
 from ..client.fixes import issue_fields
-from ..server.fix_routes import as_allowed
+from ..server.access import allowed_run
 from ..server.following import CANCEL_SECONDS, log_text, until, until_done
 from .tools import create_server
 
@@ -55,7 +55,7 @@ class _Backend:
         asked = self._valid(NewRun, source=source, git={"url": git, "ref": ref or "HEAD"} if git else None, **more)
         fixes = self._controller.fixes
         return await run_sync(
-            fixes.start, as_allowed(asked, fixes.projects.stored_choices(asked.project), _agent.get())
+            fixes.start, allowed_run(asked, fixes.projects.stored_choices(asked.project), _agent.get())
         )
 
     async def wait_for_fix(self, run_id: str, seconds: float) -> Run:

@@ -24,13 +24,15 @@ from ..identity import fingerprint, proof
 from ..web.page import page_routes
 from ..web.sessions import Sessions
 from ..web.views import view_routes
+from .access import local_only
 from .connection_routes import connection_routes
 from .fix_routes import fix_routes
-from .guard import Activity, Guard, error_response, local_only
+from .guard import Activity, Guard, error_response
 from .job_routes import job_routes
 from .mcp_route import LazyMcp
 from .model_routes import model_routes
 from .observing import Metrics, Observer
+from .project_routes import project_routes
 from .round_routes import round_routes
 from .snapshot_routes import snapshot_routes
 from .token_routes import token_routes
@@ -58,6 +60,7 @@ def create_app(controller: Controller, token: str, activity: Activity, *, privat
     app.include_router(job_routes(controller), prefix="/v1")
     app.include_router(round_routes(controller), prefix="/v1")
     app.include_router(fix_routes(controller), prefix="/v1")
+    app.include_router(project_routes(controller.fixes.projects), prefix="/v1")
     app.include_router(connection_routes(controller.connections), prefix="/v1")
     app.include_router(token_routes(controller.tokens), prefix="/v1")
     app.include_router(model_routes(controller), prefix="/v1")

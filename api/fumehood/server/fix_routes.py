@@ -1,78 +1,28 @@
-"""Routes for runs from an issue to a pull request, their projects and their settings."""
+"""Routes for runs from an issue to a pull request."""
 
-from typing import Annotated, Any, get_args
+from typing import Any
 
-from fastapi import APIRouter, Header, Query, Request, Response
+from fastapi import APIRouter, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import PlainTextResponse
 
 from fumehood_runner.controller import Controller
-from fumehood_runner.errors import InvalidInput
-from fumehood_runner.fix.model import (
-    TITLES,
-    ChangedFile,
-    LedgerEntry,
-    Question,
-    ReviewMode,
-    Run,
-    RunArtifact,
-    TraceEvent,
-)
-from fumehood_runner.fix.projects import Projects
-from fumehood_runner.fix.prompts import BRIEFS
-from fumehood_runner.fix.requests import (
-    Approval,
-    Asking,
-    Choices,
-    FixSettings,
-    HandBack,
-    NewRun,
-    Project,
-    Publishing,
-    Rejection,
-    Resumption,
-    ShownSettings,
-    StageDefault,
-    Written,
-)
+from fumehood_runner.fix.model import ChangedFile, LedgerEntry, Question, Run, RunArtifact, TraceEvent
+from fumehood_runner.fix.requests import Approval, Asking, HandBack, NewRun, Publishing, Rejection, Resumption, Written
 from fumehood_runner.results import SourceDiff
-from fumehood_runner.tokens import Token
 
-from .access import Caller, require
+from .access import Caller, allowed_run, local_only, require
+from .common import INERT, IdempotencyKey, Limit, Number, Wait, json_response
 from .following import until, until_done
-from .guard import local_only
-from .job_routes import INERT, json_response
 
-Wait = Annotated[float, Query(ge=0, le=3600, description="Seconds to wait while it is running, before answering.")]
-Number = Annotated[int, Query(ge=0, le=1 << 53)]
 _CONFLICT: dict[int | str, dict[str, Any]] = {409: {"description": "The run's state does not allow this."}}
-_STRICTEST_FIRST = get_args(ReviewMode)
 
 
 def fix_routes(controller: Controller) -> APIRouter:
     router = APIRouter(tags=["fix"])
     router.include_router(_run_routes(controller), prefix="/fixes")
     router.include_router(_output_routes(controller), prefix="/fixes/{run_id}")
-    router.include_router(_setting_routes(controller.fixes.projects))
     return router
-
-
-def as_allowed(asked: NewRun, stored: Choices, token: Token) -> NewRun:
-    """An agent may ask for more care than people have set, and never for less."""
-    is_looser = bool(asked.review) and _STRICTEST_FIRST.index(asked.review) > _STRICTEST_FIRST.index(stored.review)
-    pushes_elsewhere = (
-        stored.publish != "none" and asked.publish != "none" and (asked.source or asked.git or not stored.git)
-    )
-    privileged = {
-        "vouch for a configuration": asked.config is not None,
-        "start a run with fewer gates": is_looser,
-        "have a run pushed": asked.publish not in (None, "none", stored.publish) or pushes_elsewhere,
-        "raise a run's attempts": (asked.max_attempts or 0) > (stored.max_attempts or 0),
-        "raise a run's tokens": (asked.max_tokens or 0) > (stored.max_tokens or 0),
-    }
-    for action in filter(privileged.get, privileged):
-        require(token, "approve", action)
-    return asked
 
 
 def _run_routes(controller: Controller) -> APIRouter:
@@ -88,21 +38,15 @@ def _run_routes(controller: Controller) -> APIRouter:
 
     @router.post("", status_code=201, response_model=Run)
     async def start_run(
-        asked: NewRun,
-        request: Request,
-        caller: Caller,
-        wait: Wait = 0,
-        idempotency_key: Annotated[str | None, Header(max_length=200, description="Makes a repeat harmless.")] = None,
+        asked: NewRun, request: Request, caller: Caller, wait: Wait = 0, idempotency_key: IdempotencyKey = None
     ) -> Response:
         """Fewer gates, higher limits, a configuration and publishing need the scope `approve`."""
         local_only(request, asked.model)
-        allowed = as_allowed(asked, fixes.projects.stored_choices(asked.project), caller)
+        allowed = allowed_run(asked, fixes.projects.stored_choices(asked.project), caller)
         return await answer((await run_in_threadpool(fixes.start, allowed, idempotency_key)).id, wait, 201)
 
     @router.get("", response_model=list[Run])
-    def list_runs(
-        limit: Annotated[int, Query(ge=1, le=200)] = 20, project: str | None = None, before: str | None = None
-    ) -> Response:
+    def list_runs(limit: Limit = 20, project: str | None = None, before: str | None = None) -> Response:
         """The newest first. For the next page, pass the last id as `before`."""
         return json_response(fixes.store.newest(limit, project, before))
 
@@ -211,49 +155,5 @@ def _output_routes(controller: Controller) -> APIRouter:
         question = await run_in_threadpool(fixes.questions.ask, run_id, asked, caller.name)
         await until_done(controller, question.id, wait)
         return json_response(fixes.questions.answered(question), 201)
-
-    return router
-
-
-def _setting_routes(projects: Projects) -> APIRouter:
-    router = APIRouter()
-
-    @router.get("/fix-projects")
-    def list_projects() -> list[Project]:
-        return projects.listed()
-
-    @router.get("/fix-projects/{name}")
-    def get_project(name: str) -> Project:
-        return projects.get(name)
-
-    @router.put("/fix-projects/{name}")
-    def put_project(name: str, project: Project) -> Project:
-        """Add a project, or replace the whole of one. Needs the scope `approve`."""
-        if project.name != name:
-            raise InvalidInput(f"The project is named {project.name!r}, so put it at /v1/fix-projects/{project.name}.")
-        projects.save(project)
-        return project
-
-    @router.delete("/fix-projects/{name}", status_code=204)
-    def delete_project(name: str) -> None:
-        """Its runs stay."""
-        projects.remove(name)
-
-    @router.get("/settings/fix")
-    def get_fix_settings() -> ShownSettings:
-        """What is stored, and each stage's built-in prompt and timeout."""
-        defaults = [
-            StageDefault(stage=stage, title=title, prompt=BRIEFS[stage].role, timeout=BRIEFS[stage].timeout)
-            if stage in BRIEFS
-            else StageDefault(stage=stage, title=title)
-            for stage, (title, _) in TITLES.items()
-        ]
-        return ShownSettings(settings=projects.settings, defaults=defaults)
-
-    @router.put("/settings/fix")
-    def put_fix_settings(settings: FixSettings) -> ShownSettings:
-        """Replaces them all. A stage's setting takes effect with its next job."""
-        projects.save_settings(settings)
-        return get_fix_settings()
 
     return router

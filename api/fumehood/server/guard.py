@@ -4,18 +4,16 @@ import hmac
 import re
 import time
 from dataclasses import dataclass, field
-from ipaddress import ip_address
 
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
-from starlette.requests import Request
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from fumehood_runner.disk import FULL, found_it_full
-from fumehood_runner.errors import Forbidden, FumehoodError, InvalidInput, NoRoom, TooLarge, Unauthorized
+from fumehood_runner.errors import Forbidden, FumehoodError, NoRoom, TooLarge, Unauthorized
 from fumehood_runner.names import AGENT_HEADER
-from fumehood_runner.settings import Limits, ModelChoice
+from fumehood_runner.settings import Limits
 from fumehood_runner.text import size_text
 from fumehood_runner.tokens import AGENT_SCOPES, OWNER, Token, Tokens
 
@@ -39,14 +37,6 @@ class Activity:
 def error_response(error: FumehoodError, **more: object) -> JSONResponse:
     headers = {401: {"www-authenticate": "Bearer"}, 429: {"retry-after": "5"}}.get(error.http_status)
     return JSONResponse({"detail": str(error), **more}, error.http_status, headers)
-
-
-def local_only(request: Request, model: ModelChoice | None) -> ModelChoice | None:
-    """A caller elsewhere must not point the controller at addresses on its own network."""
-    relayed = any(name in request.headers for name in ("forwarded", "x-forwarded-for"))
-    if model and (relayed or not request.client or not ip_address(request.client.host).is_loopback):
-        raise InvalidInput("Only a caller on the controller's machine may choose the model. Leave `model` out.")
-    return model
 
 
 @dataclass

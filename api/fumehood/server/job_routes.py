@@ -2,8 +2,7 @@
 
 from typing import Annotated
 
-import msgspec
-from fastapi import APIRouter, Header, Query, Request, Response
+from fastapi import APIRouter, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import FileResponse, PlainTextResponse, StreamingResponse
 
@@ -12,19 +11,12 @@ from fumehood_runner.errors import Conflict, InvalidInput
 from fumehood_runner.reports.formats import FORMATS
 from fumehood_runner.results import Artifact, Job, KeptReply, Language, SourceDiff, TestCase
 
-from .access import Caller, as_allowed
+from .access import Caller, allowed_job, local_only
+from .common import INERT, IdempotencyKey, Limit, Number, Wait, json_response
 from .following import CANCEL_SECONDS, event_lines, log_text, until_done
-from .guard import local_only
 from .submission import JobSubmission
 
-Wait = Annotated[float, Query(ge=0, le=3600, description="Seconds to wait for the job to end before answering.")]
 Follow = Annotated[bool, Query(description="Keep the stream open until the job ends.")]
-# What a job wrote must never run as a page of the controller's.
-INERT = {
-    "content-security-policy": "sandbox; default-src 'none'; style-src 'unsafe-inline'",
-    "x-content-type-options": "nosniff",
-}
-_MAX_OFFSET = 1 << 53
 
 
 def job_routes(controller: Controller) -> APIRouter:
@@ -36,20 +28,16 @@ def job_routes(controller: Controller) -> APIRouter:
 
     @router.post("", status_code=201, response_model=Job)
     async def submit_job(
-        asked: JobSubmission,
-        caller: Request,
-        token: Caller,
-        wait: Wait = 0,
-        idempotency_key: Annotated[str | None, Header(max_length=200, description="Makes a repeat harmless.")] = None,
+        asked: JobSubmission, request: Request, caller: Caller, wait: Wait = 0, idempotency_key: IdempotencyKey = None
     ) -> Response:
         """Queue a job on snapshots that have been uploaded, or on a git repository."""
-        local_only(caller, asked.model)
-        request = await run_in_threadpool(asked.resolve, controller) if asked.git else asked.resolve(controller)
-        job = await run_in_threadpool(controller.submit, as_allowed(request, token), idempotency_key)
+        local_only(request, asked.model)
+        resolved = await run_in_threadpool(asked.resolve, controller) if asked.git else asked.resolve(controller)
+        job = await run_in_threadpool(controller.submit, allowed_job(resolved, caller), idempotency_key)
         return await answer(job.id, wait, 201)
 
     @router.get("", response_model=list[Job])
-    def list_jobs(limit: Annotated[int, Query(ge=1, le=200)] = 20, before: str | None = None) -> Response:
+    def list_jobs(limit: Limit = 20, before: str | None = None) -> Response:
         """The newest first. For the next page, pass the last id as `before`."""
         return json_response(jobs.newest(limit, before))
 
@@ -64,16 +52,14 @@ def job_routes(controller: Controller) -> APIRouter:
         return await answer(job_id, CANCEL_SECONDS)
 
     @router.post("/{job_id}/rerun", status_code=201, response_model=Job)
-    async def rerun_job(job_id: str, token: Caller) -> Response:
+    async def rerun_job(job_id: str, caller: Caller) -> Response:
         """Queue the same request again. A review then uses the controller's own model."""
         request = jobs.request(job_id).model_copy(update={"model": None, "workspace": None})
-        job = await run_in_threadpool(controller.submit, as_allowed(request, token))
+        job = await run_in_threadpool(controller.submit, allowed_job(request, caller))
         return await answer(job.id, 0, 201)
 
     @router.get("/{job_id}/events", response_class=StreamingResponse)
-    async def get_events(
-        job_id: str, offset: Annotated[int, Query(ge=0, le=_MAX_OFFSET)] = 0, follow: Follow = True
-    ) -> Response:
+    async def get_events(job_id: str, offset: Number = 0, follow: Follow = True) -> Response:
         """The log as JSON lines, the last of type `end`. To resume, pass the last `offset` that arrived."""
         jobs.is_done(job_id)
         return StreamingResponse(
@@ -124,7 +110,3 @@ def job_routes(controller: Controller) -> APIRouter:
         return FileResponse(path, headers=INERT, media_type="application/octet-stream", filename=download_name)
 
     return router
-
-
-def json_response(value: object, status: int = 200) -> Response:
-    return Response(msgspec.json.encode(value), status, media_type="application/json")

@@ -8,7 +8,7 @@ from fumehood_runner.errors import InvalidInput
 from fumehood_runner.model import NO_MODEL
 from fumehood_runner.settings import ModelChoice
 
-from .guard import local_only
+from .access import local_only
 
 
 class ShownModel(BaseModel):

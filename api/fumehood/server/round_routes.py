@@ -1,8 +1,8 @@
 """Routes for API-diff rounds."""
 
-from typing import Annotated, Any
+from typing import Any
 
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import PlainTextResponse
 
@@ -13,9 +13,9 @@ from fumehood_runner.results import Language, SourceDiff
 from fumehood_runner.rounds.model import Round
 from fumehood_runner.rounds.requests import Completion, Deciding, NewRound, Rerun, RoundEdit, SourceNow
 
-from .access import Caller, as_allowed, require
+from .access import Caller, allowed_job, require
+from .common import INERT, Limit, Wait, json_response
 from .following import until_done
-from .job_routes import INERT, Wait, json_response
 
 _CONFLICT: dict[int | str, dict[str, Any]] = {
     409: {"description": "The round is at another revision, or its state does not allow this."}
@@ -36,13 +36,11 @@ def round_routes(controller: Controller) -> APIRouter:
         """Start a round and its first run."""
         if new.start:
             require(caller, "approve", "choose how the backend starts")
-        new = new.model_copy(update={"job": as_allowed(new.job, caller)})
+        new = new.model_copy(update={"job": allowed_job(new.job, caller)})
         return await answer(await run_in_threadpool(rounds.start, new), wait, 201)
 
     @router.get("", response_model=list[Round])
-    def list_rounds(
-        limit: Annotated[int, Query(ge=1, le=200)] = 20, workspace: str | None = None, before: str | None = None
-    ) -> Response:
+    def list_rounds(limit: Limit = 20, workspace: str | None = None, before: str | None = None) -> Response:
         """The newest first. For the next page, pass the last id as `before`."""
         return json_response([rounds.get(each) for each in rounds.store.newest(limit, workspace, before)])
 

@@ -21,8 +21,7 @@ from fumehood_runner.home import make_private_folder
 from fumehood_runner.names import AGENT_TOKEN_FILE
 from fumehood_runner.settings import load_settings, with_variables
 
-from ..client.local import ALREADY_RUNNING
-from ..identity import ensure_token, read_address, write_address, write_certificate_hash
+from ..identity import ALREADY_RUNNING, ensure_token, read_address, write_address, write_certificate_hash
 from .app import create_app
 from .guard import Activity
 from .observing import start_logging

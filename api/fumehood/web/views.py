@@ -14,7 +14,7 @@ from fumehood_runner.reports.rounds import state_text
 from fumehood_runner.results import Language
 from fumehood_runner.rounds.model import Round
 
-from ..server.job_routes import json_response
+from ..server.common import json_response
 
 _BOUNDS = Bounds(entries=500, per_section=200, per_old_section=20, detailed=50)
 _LINES_AROUND = 4
