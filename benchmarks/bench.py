@@ -15,6 +15,7 @@ import fumehood_images
 from fumehood import Client
 from fumehood_runner.engines.discovery import find_docker
 from fumehood_runner.results import Job
+from fumehood_runner.scanning.image import SEMGREP_VERSION
 from fumehood_runner.settings import Settings
 
 UV = str(Path(sys.prefix, "bin/uv"))
@@ -157,7 +158,7 @@ class Bench:
         if not venv.exists():
             shell(
                 f"{UV} venv -q -p {sys.executable} {venv} && "
-                f"{UV} pip install -q --compile-bytecode -p {venv} semgrep==1.190.0",
+                f"{UV} pip install -q --compile-bytecode -p {venv} semgrep=={SEMGREP_VERSION}",
                 self.folder,
             )
         files = sorted((fumehood_images.ROOT / "rules").glob("*/*.yaml"))

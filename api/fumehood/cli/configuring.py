@@ -8,6 +8,7 @@ from fumehood_runner.errors import InvalidInput
 from fumehood_runner.names import DSH_QUALITY_NAMES, OWN_CONFIG_NAMES
 
 from ..client.client import Client
+from ..client.requests import config_files
 
 
 @click.command()
@@ -21,9 +22,9 @@ def init(path: str) -> None:
     root = Path(path)
     if not root.is_dir():
         raise InvalidInput(f"{path} is not a folder. Name the project's folder.")
-    if existing := _find(root, OWN_CONFIG_NAMES):
-        raise InvalidInput(f"{existing} exists already. Edit it, then run `fumehood trust`.")
-    earlier = _find(root, DSH_QUALITY_NAMES)
+    if existing := config_files(root, OWN_CONFIG_NAMES):
+        raise InvalidInput(f"{existing[0]} exists already. Edit it, then run `fumehood trust`.")
+    earlier = next(iter(config_files(root, DSH_QUALITY_NAMES)), None)
     text = starter_text(translate(earlier.read_bytes(), str(earlier)) if earlier else {})
     with (target := root / OWN_CONFIG_NAMES[0]).open("xb") as file:
         file.write(text.encode())
@@ -39,11 +40,6 @@ def schema() -> None:
     from fumehood_runner.config_file import schema_text
 
     click.echo(schema_text(), nl=False)
-
-
-def _find(root: Path, names: tuple[str, ...]) -> Path | None:
-    present = {entry.name.lower(): entry for entry in root.iterdir()}
-    return next((present[name] for name in names if name in present), None)
 
 
 COMMANDS = [init, schema]

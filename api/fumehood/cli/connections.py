@@ -9,7 +9,7 @@ from fumehood_runner.fix.hosts import HOST_KINDS, HostKind
 from ..client.client import Client
 from ..client.requests import as_text
 from . import options
-from .results import print_json
+from .results import print_list
 
 
 @click.group()
@@ -46,11 +46,7 @@ def add(
 def list_connections(as_json: bool, server: str | None) -> None:
     """List the connections. Tokens are never shown."""
     listed = Client(server).connections.listed()
-    if as_json:
-        print_json(listed)
-        return
-    for each in listed:
-        click.echo(f"{each.name}  {each.kind}  {each.url}")
+    print_list(listed, lambda each: f"{each.name}  {each.kind}  {each.url}", as_json=as_json)
 
 
 @connection.command("test")

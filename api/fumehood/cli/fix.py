@@ -17,8 +17,8 @@ from ..client.fixes import as_document, is_link
 from ..client.requests import read_file
 from . import options
 from .fix_settings import project, settings
-from .fix_view import print_run, trace_line
-from .results import print_json, safe_path
+from .fix_view import print_run, run_line, trace_line
+from .results import print_json, print_list, safe_path
 from .watching import Watcher
 
 
@@ -60,8 +60,8 @@ def fix() -> None:
 @fix.command()
 @click.argument("issue")
 @click.option("--root", metavar="PATH", help="The project's folder, as it is now.  [default: .]")
-@click.option("--git", metavar="URL", help="A repository for the controller to clone, in place of a folder.")
-@click.option("--ref", metavar="REF", help="With --git: the branch, tag or commit.")
+@options.git
+@options.ref
 @click.option("--project", metavar="NAME", help="A stored project, with its source and settings.")
 @_choice("--review", get_args(ReviewMode), "Where to wait for a person.  [default: key-only]")
 @_choice("--coder", get_args(CoderMode), "Who writes the code.  [default: builtin]")
@@ -82,17 +82,12 @@ def start(issue: str, root: str | None, detach: bool, as_json: bool, server: str
 
 
 @fix.command("list")
-@click.option("--limit", type=click.IntRange(1, 200), default=20, show_default=True)
+@options.limit
 @click.option("--project", metavar="NAME")
 @_shown
 def list_runs(limit: int, project: str | None, as_json: bool, server: str | None) -> None:
     """List runs, the newest first."""
-    listed = Client(server).fixes.newest(limit, project)
-    if as_json:
-        print_json(listed)
-        return
-    for run in listed:
-        click.echo(f"{run.id}  {run.created[:19]}Z  {run.state:10}  {run.stage:3}  {run.project}  {run.title}")
+    print_list(Client(server).fixes.newest(limit, project), run_line, as_json=as_json)
 
 
 @fix.command()
@@ -149,7 +144,7 @@ def delete(run_id: str, server: str | None) -> None:
 
 
 @fix.command()
-@click.argument("run_id", metavar="[RUN]", required=False)
+@_any_run
 @click.argument("name", required=False)
 @click.option("--out", metavar="FOLDER", help="Save them all here.")
 @_shown
@@ -162,10 +157,7 @@ def artifacts(run_id: str | None, name: str | None, out: str | None, as_json: bo
     listed = client.fixes.artifacts(run_id)
     for each in listed if out else ():
         client.save(safe_path(f"{out}", each.name), client.fixes.artifact(run_id, each.name))
-    if as_json:
-        print_json(listed)
-    else:
-        click.echo("".join(f"{each.size:>9,}  {each.name}\n" for each in listed), nl=False)
+    print_list(listed, lambda each: f"{each.size:>9,}  {each.name}", as_json=as_json)
 
 
 @fix.command()
@@ -173,11 +165,7 @@ def artifacts(run_id: str | None, name: str | None, out: str | None, as_json: bo
 def trace(run_id: str | None, as_json: bool, server: str | None) -> None:
     """Print all that has happened in a run. `fumehood logs JOB` has the detail of each job."""
     client, run_id = _open(server, run_id)
-    events = client.fixes.trace(run_id)
-    if as_json:
-        print_json(events)
-    else:
-        click.echo("".join(f"{event.at[:19]}Z  {trace_line(event)}\n" for event in events), nl=False)
+    print_list(client.fixes.trace(run_id), lambda event: f"{event.at[:19]}Z  {trace_line(event)}", as_json=as_json)
 
 
 @fix.command("hand-off")

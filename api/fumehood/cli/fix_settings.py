@@ -8,7 +8,7 @@ import click
 from ..client.client import Client
 from ..client.requests import read_file
 from . import options
-from .results import print_json
+from .results import print_json, print_list
 
 
 @click.command()
@@ -32,11 +32,7 @@ def project() -> None:
 def list_projects(as_json: bool, server: str | None) -> None:
     """List the projects."""
     listed = Client(server).fixes.projects()
-    if as_json:
-        print_json(listed)
-        return
-    for each in listed:
-        click.echo(f"{each['name']}  {each['git']['url'] if each['git'] else ''}".rstrip())
+    print_list(listed, lambda each: f"{each['name']}  {each['git']['url'] if each['git'] else ''}", as_json=as_json)
 
 
 @project.command()

@@ -23,6 +23,10 @@ _STATES: dict[RunState | StageState, tuple[str, str]] = {
 }
 
 
+def run_line(run: Run) -> str:
+    return f"{run.id}  {run.created[:19]}Z  {run.state:10}  {run.stage:3}  {run.project}  {run.title}"
+
+
 def trace_line(event: TraceEvent) -> str:
     text = event.text if event.text.startswith(f"{event.stage} ") else f"{event.stage} {event.text}"
     details = ", ".join(

@@ -4,11 +4,11 @@ import click
 
 from fumehood_runner.errors import NotFound
 from fumehood_runner.reports.formats import FORMATS
-from fumehood_runner.results import Language
+from fumehood_runner.results import Job, Language
 
 from ..client.client import Client
 from . import options
-from .results import format_of, print_json, print_result, save_artifacts
+from .results import format_of, print_list, print_result, save_artifacts
 
 _job = click.argument("job_id", metavar="[JOB]", required=False)
 
@@ -21,19 +21,18 @@ def _open(server: str | None, job_id: str | None) -> tuple[Client, str]:
 
 
 @click.command()
-@click.option("--limit", type=click.IntRange(1, 200), default=20, show_default=True)
+@options.limit
 @options.as_json
 @options.server
 def jobs(limit: int, as_json: bool, server: str | None) -> None:
     """List jobs, the newest first."""
-    listed = Client(server).jobs(limit)
-    if as_json:
-        print_json(listed)
-        return
-    for job in listed:
-        outcome = job.verdict if job.state == "finished" else job.state
-        summaries = "; ".join(f"{check.kind}: {check.summary[:60]}" for check in job.checks)
-        click.echo(f"{job.id}  {job.created[:19]}Z  {outcome:9}  {job.project}  {summaries}".rstrip())
+    print_list(Client(server).jobs(limit), _job_line, as_json=as_json)
+
+
+def _job_line(job: Job) -> str:
+    outcome = job.verdict if job.state == "finished" else job.state
+    summaries = "; ".join(f"{check.kind}: {check.summary[:60]}" for check in job.checks)
+    return f"{job.id}  {job.created[:19]}Z  {outcome:9}  {job.project}  {summaries}"
 
 
 @click.command()
@@ -97,7 +96,7 @@ def cancel(job_id: str | None, as_json: bool, server: str | None) -> None:
 @click.command()
 @_job
 @click.option("--format", "format_name", type=click.Choice(list(FORMATS), case_sensitive=False), help="[default: text]")
-@click.option("--report-file", metavar="FILE", help="Save it here. Without --format, the suffix names the format.")
+@options.report_file
 @options.language
 @options.as_json
 @options.server

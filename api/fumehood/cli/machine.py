@@ -8,7 +8,7 @@ import click
 from fumehood_runner.errors import EngineError, FumehoodError
 from fumehood_runner.home import find_home
 from fumehood_runner.results import Diagnosis
-from fumehood_runner.text import size_text
+from fumehood_runner.text import counted, size_text
 
 from ..client.client import Client
 from ..client.local import stop_controller
@@ -113,8 +113,8 @@ def gc(days: float | None, as_json: bool, server: str | None) -> None:
     if as_json:
         print_json(removed)
         return
-    counts = {name: vars(removed)[f"{name}s"] for name in ("job", "snapshot", "environment", "image")}
-    click.echo(f"Removed {', '.join(f'{count} {name}' + 's' * (count != 1) for name, count in counts.items())}.")
+    counts = (counted(vars(removed)[f"{name}s"], name) for name in ("job", "snapshot", "environment", "image"))
+    click.echo(f"Removed {', '.join(counts)}.")
     click.echo(f"The store went from {size_text(removed.bytes_before)} to {size_text(removed.bytes_after)}.")
     if removed.engine_problem:
         click.echo(f"Environments and images were left: {removed.engine_problem}", err=True)

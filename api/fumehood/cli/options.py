@@ -28,11 +28,14 @@ language = click.option(
     default="en",
     help="The report's language.",
 )
-
+limit = click.option("--limit", type=click.IntRange(1, 200), default=20, show_default=True)
+report_file = click.option(
+    "--report-file", metavar="FILE", help="Save it here. Without --format, the suffix names the format."
+)
+git = click.option("--git", metavar="URL", help="A repository for the controller to clone, in place of a folder.")
+ref = click.option("--ref", metavar="REF", help="With --git: the branch, tag or commit.")
 instruction = click.option("--instruction", metavar="TEXT", help="What the review should pay attention to.")
-
 verbose = click.option("--verbose", "-v", is_flag=True, help="Show all output as it comes.")
-
 config = click.option("--config", metavar="FILE", help="A configuration that you vouch for.")
 env = click.option("--env", "-e", metavar="NAME=VALUE", multiple=True, callback=_variables, help="Set a variable.")
 include = click.option(
@@ -49,8 +52,8 @@ CHANGE_OPTIONS = (
 _JOB_OPTIONS = (
     click.option("--root", metavar="PATH", help="The project's folder.  [default: .]"),
     *CHANGE_OPTIONS,
-    click.option("--git", metavar="URL", help="A repository for the controller to clone, in place of a folder."),
-    click.option("--ref", metavar="REF", help="With --git: the branch, tag or commit."),
+    git,
+    ref,
     click.option("--patch", metavar="FILE", help="With --git: a diff to apply."),
     click.option("--reinstall", is_flag=True, help="Install the dependencies afresh."),
     click.option("--out", metavar="FOLDER", help="Save what the job left in /out here."),

@@ -4,7 +4,9 @@ import os
 import re
 import sys
 from codecs import BOM_UTF8
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import TypeVar
 
 import click
 
@@ -19,6 +21,7 @@ from fumehood_runner.text import one_line
 from ..client.client import Client
 from .watching import has_colour
 
+Item = TypeVar("Item")
 # A job chooses these names, so none may mean more than a name on any system.
 _UNSAFE_PART = re.compile(r'[<>:"\\|?*]|^\.git$|[. ]$|^(?:con|prn|aux|nul|com\d|lpt\d)(?=\.|$)|~(?=\d)', re.IGNORECASE)
 
@@ -42,6 +45,10 @@ def print_result(job: Job, language: Language, *, as_json: bool) -> None:
 
 def print_json(value: object) -> None:
     click.echo(render_json(value), nl=False)
+
+
+def print_list(items: Sequence[Item], line: Callable[[Item], str], *, as_json: bool) -> None:
+    click.echo(render_json(items) if as_json else "".join(f"{line(each).rstrip()}\n" for each in items), nl=False)
 
 
 def format_of(file: str) -> str:

@@ -17,7 +17,7 @@ from ..client.requests import read_file
 from ..client.rounds import imported
 from . import options
 from .checking import follow
-from .results import format_of, print_json
+from .results import format_of, print_json, print_list
 from .watching import Watcher, has_colour
 
 _round = click.argument("round_id", metavar="[ROUND]", required=False)
@@ -74,16 +74,11 @@ def rerun(
 
 
 @rounds.command("list")
-@click.option("--limit", type=click.IntRange(1, 200), default=20, show_default=True)
+@options.limit
 @options.together(options.as_json, options.server)
 def list_rounds(limit: int, as_json: bool, server: str | None) -> None:
     """List the rounds of every folder, the newest first."""
-    listed = Client(server).rounds.newest(limit)
-    if as_json:
-        print_json(listed)
-        return
-    for each in listed:
-        click.echo(f"{each.id}  {each.created[:19]}Z  {each.state:10}  {each.project}  {each.title}")
+    print_list(Client(server).rounds.newest(limit), _round_line, as_json=as_json)
 
 
 @rounds.command()
@@ -160,7 +155,7 @@ def edit(
 
 @rounds.command()
 @click.option("--format", "format_name", type=click.Choice(["markdown", "html", "text"], case_sensitive=False))
-@click.option("--report-file", metavar="FILE", help="Save it here. Without --format, the suffix names the format.")
+@options.report_file
 @options.together(_round, options.language, options.server)
 def report(
     round_id: str | None, format_name: str | None, report_file: str | None, language: Language, server: str | None
@@ -217,6 +212,10 @@ def _open(server: str | None, round_id: str | None, root: str | None = None) -> 
     if not round_id and not (round_id := next((each.id for each in client.rounds.newest(1, root or ".")), None)):
         raise NotFound("This folder has no round. Name one from `fumehood round list`, or run `fumehood round start`.")
     return client, round_id
+
+
+def _round_line(each: Round) -> str:
+    return f"{each.id}  {each.created[:19]}Z  {each.state:10}  {each.project}  {each.title}"
 
 
 def _watch(client: Client, current: Round, language: Language, *, verbose: bool, as_json: bool) -> int:

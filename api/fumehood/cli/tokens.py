@@ -6,7 +6,7 @@ from fumehood_runner.tokens import AGENT_SCOPES, SCOPES, Scope
 
 from ..client.client import Client
 from . import options
-from .results import print_json
+from .results import print_json, print_list
 
 
 @click.group()
@@ -34,11 +34,7 @@ def create(name: str, scopes: tuple[Scope, ...], as_json: bool, server: str | No
 def list_tokens(as_json: bool, server: str | None) -> None:
     """List the named tokens and their scopes."""
     listed = Client(server).tokens.listed()
-    if as_json:
-        print_json(listed)
-        return
-    for each in listed:
-        click.echo(f"{each.name}  {each.created}  {','.join(each.scopes)}")
+    print_list(listed, lambda each: f"{each.name}  {each.created}  {','.join(each.scopes)}", as_json=as_json)
 
 
 @token.command()

@@ -102,7 +102,7 @@ class Client:
 
         def post(request: dict[str, Any]) -> Job:
             headers = {"idempotency-key": options.get("idempotency_key") or secrets.token_hex(16)}
-            return msgspec.json.decode(self._connection.json("POST", "/jobs", request, headers=headers), type=Job)
+            return self._connection.call(Job, "POST", "/jobs", request, headers=headers)
 
         return self._requests.send(Path(path), checks, options, post)
 
@@ -119,12 +119,12 @@ class Client:
         """The address of a page, such as jobs/ID. With `sign_in`, it gives this client's rights to whoever opens it."""
         if not sign_in:
             return f"{self._connection.address}/#/{quote(page)}"
-        reply = self._connection.json("POST", "/links", {"page": page, "embed_in": embed_in})
-        return self._connection.address + str(msgspec.json.decode(reply)["path"])
+        reply = self._connection.call(dict[str, str], "POST", "/links", {"page": page, "embed_in": embed_in})
+        return self._connection.address + reply["path"]
 
     def job(self, job_id: str, wait: float = 0) -> Job:
         """Returns as soon as the job has ended, or after `wait` seconds."""
-        return msgspec.json.decode(self._get(job_id, "", wait=wait), type=Job)
+        return self._connection.call(Job, "GET", _place(job_id), query={"wait": wait})
 
     def wait(self, job_id: str) -> Job:
         while not (job := self.job(job_id, LONG_POLL_SECONDS)).done:
@@ -133,18 +133,17 @@ class Client:
 
     def jobs(self, limit: int = 20, before: str | None = None) -> list[Job]:
         """The newest first."""
-        reply = self._connection.json("GET", "/jobs", query={"limit": limit, "before": before})
-        return msgspec.json.decode(reply, type=list[Job])
+        return self._connection.call(list[Job], "GET", "/jobs", query={"limit": limit, "before": before})
 
     def cancel(self, job_id: str) -> Job:
-        return msgspec.json.decode(self._connection.json("POST", f"/jobs/{quote(job_id, '')}/cancel"), type=Job)
+        return self._connection.call(Job, "POST", _place(job_id, "/cancel"))
 
     def events(self, job_id: str, offset: int = 0, *, follow: bool = True) -> Iterator[Event]:
         """The job's log from `offset` on. A dropped connection resumes where it was."""
         decoder = msgspec.json.Decoder(Event)
         while True:
             query = {"offset": offset, "follow": follow}
-            response = self._connection.request("GET", f"/jobs/{quote(job_id, '')}/events", query=query, stream=True)
+            response = self._connection.request("GET", _place(job_id, "/events"), query=query, stream=True)
             with suppress(urllib3.exceptions.HTTPError), response:
                 for line in _lines(response):
                     if (event := decoder.decode(line)).type == "end":
@@ -158,17 +157,18 @@ class Client:
 
     def tests(self, job_id: str) -> list[TestCase]:
         """Every test's result. The job itself lists failures only."""
-        return msgspec.json.decode(self._get(job_id, "/tests"), type=list[TestCase])
+        return self._connection.call(list[TestCase], "GET", _place(job_id, "/tests"))
 
     def replies(self, job_id: str) -> list[KeptReply]:
         """What each side of an API diff answered, redacted."""
-        return msgspec.json.decode(self._get(job_id, "/replies"), type=list[KeptReply])
+        return self._connection.call(list[KeptReply], "GET", _place(job_id, "/replies"))
 
     def artifact(self, job_id: str, name: str) -> bytes:
-        return self._get(job_id, f"/artifacts/{quote(name)}")
+        return self._connection.json("GET", _place(job_id, f"/artifacts/{quote(name)}"))
 
     def report(self, job_id: str, format: str = "text", language: Language = "en") -> str:
-        return self._get(job_id, "/report", format=format, lang=language).decode()
+        query = {"format": format, "lang": language}
+        return self._connection.json("GET", _place(job_id, "/report"), query=query).decode()
 
     def save(self, path: PathLike, content: bytes) -> None:
         """Write a report or an artifact. Until it is edited, it is no part of any later change."""
@@ -191,17 +191,15 @@ class Client:
         return found[0]
 
     def doctor(self) -> list[Diagnosis]:
-        return msgspec.json.decode(
-            self._connection.json("POST", "/doctor", self._requests.model()), type=list[Diagnosis]
-        )
+        return self._connection.call(list[Diagnosis], "POST", "/doctor", self._requests.model())
 
     def gc(self, days: float | None = None) -> Removed:
         """Remove what is older than `days`, or than the controller's keep settings allow."""
-        return msgspec.json.decode(self._connection.json("POST", "/gc", query={"days": days}), type=Removed)
+        return self._connection.call(Removed, "POST", "/gc", query={"days": days})
 
     def models(self) -> list[str]:
         """The models that the provider offers."""
-        return msgspec.json.decode(self._connection.json("POST", "/models", self._requests.model()), type=list[str])
+        return self._connection.call(list[str], "POST", "/models", self._requests.model())
 
     def _finish(self, job: Job) -> Job:
         try:
@@ -210,8 +208,9 @@ class Client:
             self.cancel(job.id)
             raise
 
-    def _get(self, job_id: str, rest: str, **query: object) -> bytes:
-        return self._connection.json("GET", f"/jobs/{quote(job_id, '')}{rest}", query=query)
+
+def _place(job_id: str, rest: str = "") -> str:
+    return f"/jobs/{quote(job_id, '')}{rest}"
 
 
 def _lines(response: urllib3.BaseHTTPResponse) -> Iterator[bytes]:

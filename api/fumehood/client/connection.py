@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import urlencode
 
 import msgspec
@@ -16,6 +16,7 @@ from fumehood_runner.text import inert, one_line
 
 from .local import LocalPools, ensure_controller
 
+Reply = TypeVar("Reply")
 LONG_POLL_SECONDS = 60
 _PATIENCE_SECONDS = 30
 _TIMEOUT = urllib3.Timeout(connect=10, read=300)
@@ -50,6 +51,9 @@ class Connection:
     @property
     def address(self) -> str:
         return self._find()[0]
+
+    def call(self, kind: type[Reply], method: str, path: str, body: object = None, **options: Any) -> Reply:
+        return msgspec.json.decode(self.json(method, path, body, **options), type=kind)
 
     def json(self, method: str, path: str, body: object = None, **options: Any) -> bytes:
         encoded = None if body is None else lambda: [msgspec.json.encode(body)]

@@ -2,8 +2,6 @@
 
 from urllib.parse import quote
 
-import msgspec
-
 from fumehood_runner.fix.hosts import ConnectionInfo, ConnectionTest, HostKind
 
 from .connection import Connection
@@ -25,14 +23,13 @@ class Connections:
     ) -> ConnectionInfo:
         """Replaces the whole of one with that name."""
         body = {"kind": kind, "token": token, "url": url, "api_url": api_url, "username": username}
-        return msgspec.json.decode(self._connection.json("PUT", _path(name), body), type=ConnectionInfo)
+        return self._connection.call(ConnectionInfo, "PUT", _path(name), body)
 
     def listed(self) -> list[ConnectionInfo]:
-        return msgspec.json.decode(self._connection.json("GET", "/connections"), type=list[ConnectionInfo])
+        return self._connection.call(list[ConnectionInfo], "GET", "/connections")
 
     def test(self, name: str, repository: str | None = None) -> ConnectionTest:
-        reply = self._connection.json("POST", f"{_path(name)}/test", {"repository": repository})
-        return msgspec.json.decode(reply, type=ConnectionTest)
+        return self._connection.call(ConnectionTest, "POST", f"{_path(name)}/test", {"repository": repository})
 
     def remove(self, name: str) -> None:
         self._connection.json("DELETE", _path(name))

@@ -5,10 +5,8 @@ import secrets
 from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypedDict, TypeVar, Unpack
+from typing import Any, TypedDict, Unpack
 from urllib.parse import quote
-
-import msgspec
 
 from fumehood_runner.errors import Conflict, InvalidInput, TooLarge
 from fumehood_runner.fix.model import (
@@ -30,13 +28,12 @@ from fumehood_runner.fix.model import (
 from fumehood_runner.results import Language
 
 from .branches import make_branch, origin_of
-from .connection import LONG_POLL_SECONDS, Connection
+from .connection import LONG_POLL_SECONDS, Connection, Reply
 from .merging import reversed_change
 from .options import Options, PathLike
 from .requests import Requests, as_text, read_file, workspace_of
 from .working_tree import write_change
 
-Reply = TypeVar("Reply")
 _MAX_DOCUMENT = 100_000
 # In base64, they must fit in a request.
 _MAX_PATCH_BYTES = 1_500_000
@@ -120,7 +117,7 @@ class Fixes:
             origin = path and origin_of(Path(path))
             source = job and {"source": job["head"], "source_name": job["project"], "version": job.get("version")}
             body = fields | source | {"origin": origin if origin and origin.url else None}
-            return self._call(Run, "POST", "/fixes", body, headers=headers)
+            return self._connection.call(Run, "POST", "/fixes", body, headers=headers)
 
         return self._requests.send(Path(path), ["run"], sent, post) if path else post({})
 
@@ -128,7 +125,8 @@ class Fixes:
         return self._get(Run, run_id, "", wait=wait)
 
     def newest(self, limit: int = 20, project: str | None = None, before: str | None = None) -> list[Run]:
-        return self._call(list[Run], "GET", "/fixes", query={"limit": limit, "project": project, "before": before})
+        query = {"limit": limit, "project": project, "before": before}
+        return self._connection.call(list[Run], "GET", "/fixes", query=query)
 
     def wait(self, run_id: str) -> Run:
         while (run := self.get(run_id, LONG_POLL_SECONDS)).state == "running":
@@ -255,23 +253,23 @@ class Fixes:
         return self._get(list[Question], run_id, "/questions")
 
     def projects(self) -> list[dict[str, Any]]:
-        return self._call(list[dict[str, Any]], "GET", "/fix-projects")
+        return self._connection.call(list[dict[str, Any]], "GET", "/fix-projects")
 
     def project(self, name: str) -> dict[str, Any]:
-        return self._call(dict[str, Any], "GET", f"/fix-projects/{quote(name, '')}")
+        return self._connection.call(dict[str, Any], "GET", f"/fix-projects/{quote(name, '')}")
 
     def save_project(self, project: Mapping[str, Any]) -> dict[str, Any]:
-        return self._call(dict[str, Any], "PUT", f"/fix-projects/{quote(project['name'], '')}", project)
+        return self._connection.call(dict[str, Any], "PUT", f"/fix-projects/{quote(project['name'], '')}", project)
 
     def delete_project(self, name: str) -> None:
         self._connection.json("DELETE", f"/fix-projects/{quote(name, '')}")
 
     def settings(self) -> dict[str, Any]:
         """The stored `settings`, and each stage's `defaults`."""
-        return self._call(dict[str, Any], "GET", "/settings/fix")
+        return self._connection.call(dict[str, Any], "GET", "/settings/fix")
 
     def save_settings(self, settings: Mapping[str, Any]) -> dict[str, Any]:
-        return self._call(dict[str, Any], "PUT", "/settings/fix", settings)
+        return self._connection.call(dict[str, Any], "PUT", "/settings/fix", settings)
 
     def _finished(self, run_id: str, unfinished: bool) -> Run:
         run = self.get(run_id)
@@ -289,13 +287,10 @@ class Fixes:
         return self._post(list[LedgerEntry], run_id, "/ledger", {"workspace": workspace, **what})
 
     def _get(self, kind: type[Reply], run_id: str, rest: str, **query: object) -> Reply:
-        return self._call(kind, "GET", _place(run_id, rest), query=query)
+        return self._connection.call(kind, "GET", _place(run_id, rest), query=query)
 
     def _post(self, kind: type[Reply], run_id: str, rest: str, body: object) -> Reply:
-        return self._call(kind, "POST", _place(run_id, rest), body)
-
-    def _call(self, kind: type[Reply], method: str, path: str, body: object = None, **options: Any) -> Reply:
-        return msgspec.json.decode(self._connection.json(method, path, body, **options), type=kind)
+        return self._connection.call(kind, "POST", _place(run_id, rest), body)
 
 
 def _undo(path: PathLike, change: list[ChangedFile], files: list[str]) -> list[str]:

@@ -71,10 +71,10 @@ def workspace_of(root: Path) -> str:
     return hashlib.sha256(os.fsencode(f"{socket.gethostname()} {os.path.normcase(root.resolve())}")).hexdigest()[:32]
 
 
-def config_files(root: Path) -> list[Path]:
+def config_files(root: Path, wanted: Sequence[str] = CONFIG_NAMES) -> list[Path]:
     with suppress(OSError):
         names = {name.lower(): name for name in os.listdir(root)}
-        return [root.resolve() / names[name] for name in CONFIG_NAMES if name in names]
+        return [root.resolve() / names[name] for name in wanted if name in names]
     return []
 
 

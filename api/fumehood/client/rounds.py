@@ -51,7 +51,7 @@ class Rounds:
             fields |= {"endpoints": [*(endpoints or ()), *imported(imports)]}
 
         def post(job: dict[str, Any]) -> Round:
-            return self._call("POST", "", fields | {"job": job})
+            return self._connection.call(Round, "POST", "/rounds", fields | {"job": job})
 
         started = self._requests.send(Path(path), ["apidiff"], options, post)
         folder = _Folder(str(Path(path).resolve()), options.get("include", ()))
@@ -61,7 +61,7 @@ class Rounds:
     def newest(self, limit: int = 20, path: PathLike | None = None) -> list[Round]:
         """With `path`, only that folder's."""
         query = {"limit": limit, "workspace": workspace_of(Path(path)) if path else None}
-        return msgspec.json.decode(self._connection.json("GET", "/rounds", query=query), type=list[Round])
+        return self._connection.call(list[Round], "GET", "/rounds", query=query)
 
     def get(self, round_id: str, path: PathLike | None = None) -> Round:
         """`path` is the project's folder, for a round that was started elsewhere."""
@@ -69,10 +69,11 @@ class Rounds:
         with suppress(Forbidden):
             if seen := self._look(round_id, path):
                 return seen
-        return self._call("GET", f"/{quote(round_id, '')}")
+        return self._connection.call(Round, "GET", _place(round_id))
 
     def wait(self, round_id: str) -> Round:
-        while (current := self._call("GET", f"/{quote(round_id, '')}", wait=LONG_POLL_SECONDS)).state == "running":
+        query = {"wait": LONG_POLL_SECONDS}
+        while (current := self._connection.call(Round, "GET", _place(round_id), query=query)).state == "running":
             pass
         return current
 
@@ -92,7 +93,7 @@ class Rounds:
         start: str | None = None,
     ) -> Round:
         edit = {"revision": revision, "title": title, "goal": goal, "endpoints": endpoints, "start": start}
-        return self._call("PATCH", f"/{quote(round_id, '')}", edit)
+        return self._connection.call(Round, "PATCH", _place(round_id), edit)
 
     def decide(
         self,
@@ -112,7 +113,7 @@ class Rounds:
         return self._at(round_id, "/complete", {"revision": revision})
 
     def delete(self, round_id: str) -> None:
-        self._connection.json("DELETE", f"/rounds/{quote(round_id, '')}")
+        self._connection.json("DELETE", _place(round_id))
 
     def request_text(self, round_id: str, language: Language = "en") -> str:
         """Markdown for the agent: the goal, the endpoints and the feedback."""
@@ -135,13 +136,14 @@ class Rounds:
 
     def _text(self, round_id: str, rest: str, **query: object) -> str:
         self.get(round_id)
-        return self._connection.json("GET", f"/rounds/{quote(round_id, '')}{rest}", query=query).decode()
+        return self._connection.json("GET", _place(round_id, rest), query=query).decode()
 
     def _at(self, round_id: str, rest: str, body: object) -> Round:
-        return self._call("POST", f"/{quote(round_id, '')}{rest}", body)
+        return self._connection.call(Round, "POST", _place(round_id, rest), body)
 
-    def _call(self, method: str, rest: str, body: object = None, **query: object) -> Round:
-        return msgspec.json.decode(self._connection.json(method, f"/rounds{rest}", body, query=query), type=Round)
+
+def _place(round_id: str, rest: str = "") -> str:
+    return f"/rounds/{quote(round_id, '')}{rest}"
 
 
 def imported(files: Sequence[PathLike]) -> list[dict[str, Any]]:

@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from urllib.parse import quote
 
-import msgspec
-
 from fumehood_runner.tokens import AGENT_SCOPES, NewToken, Scope, Token
 
 from .connection import Connection
@@ -15,11 +13,10 @@ class Tokens:
         self._connection = connection
 
     def create(self, name: str, scopes: Sequence[Scope] = AGENT_SCOPES) -> NewToken:
-        reply = self._connection.json("POST", "/tokens", {"name": name, "scopes": scopes})
-        return msgspec.json.decode(reply, type=NewToken)
+        return self._connection.call(NewToken, "POST", "/tokens", {"name": name, "scopes": scopes})
 
     def listed(self) -> list[Token]:
-        return msgspec.json.decode(self._connection.json("GET", "/tokens"), type=list[Token])
+        return self._connection.call(list[Token], "GET", "/tokens")
 
     def revoke(self, name: str) -> None:
         self._connection.json("DELETE", f"/tokens/{quote(name, '')}")

@@ -99,10 +99,8 @@ class Upload:
 
     def _create(self, tree: Tree, parent: str | None, parent_tree: Tree) -> None:
         manifest = {"parent": parent, "changes": difference(parent_tree, tree), "size": self.folder.size}
-        missing = msgspec.json.decode(self._connection.json("POST", "/snapshots", manifest, accept=(409,))).get(
-            "missing"
-        )
-        if missing:
+        reply = self._connection.call(dict[str, Any], "POST", "/snapshots", manifest, accept=(409,))
+        if missing := reply.get("missing"):
             binary = {"content-type": "application/octet-stream"}
             self._connection.request("POST", "/blobs", lambda: _batched(self._records(missing)), headers=binary)
             try:
