@@ -2,60 +2,21 @@
 
 import json
 import shutil
-import sqlite3
-from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
-import yaml
 
 from fumehood_runner.errors import InvalidInput
 from fumehood_runner.reports.formats import FORMATS
+from support.backends import backend
+from support.homes import files_holding, sql
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
-SERVER = """
-import gzip, json, os, time, uuid
-from datetime import UTC, datetime
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-
-TOKEN, SESSION = "issued-" + uuid.uuid4().hex, "issued-" + uuid.uuid4().hex
-
-class Handler(BaseHTTPRequestHandler):
-    def answer(self, value, status=200, **headers):
-        self.send_response(status)
-        for name, text in headers.items():
-            self.send_header(name.replace("_", "-"), text)
-        self.end_headers()
-        self.wfile.write(value if isinstance(value, bytes) else json.dumps(value).encode())
-
-    def forever(self, piece, pause):
-        self.answer(b"")
-        while True:
-            self.wfile.write(piece)
-            time.sleep(pause)
-
-    def do_GET(self):
-        now = datetime.now(UTC)
-        eval(json.load(open("routes.json"))[self.path.partition("?")[0]])
-
-ThreadingHTTPServer(("127.0.0.1", int(os.environ["PORT"])), Handler).serve_forever()
-"""
-
-
-def backend(routes, /, **settings):
-    """Each route is a Python expression. By default, each is called."""
-    settings = {"start": "python3 server.py", "endpoints": [{"path": path} for path in routes]} | settings
-    config = {"test": {"enabled": False}, "scan": {"enabled": False}, "apidiff": settings}
-    return {"server.py": SERVER, "routes.json": json.dumps(routes), ".fumehood.yaml": yaml.safe_dump(config)}
 
 
 def places(job):
     return {each.name: [one.path for one in each.differences] for each in job.checks[0].endpoints if each.changed}
-
-
-def stored_bytes(hood):
-    return b"".join(path.read_bytes() for path in hood.home.rglob("*") if path.is_file())
 
 
 @pytest.mark.parametrize(
@@ -100,9 +61,8 @@ def age_the_cache(hood, *, only_replies=False):
     """Makes the cached base say yesterday wherever it says today."""
     today = datetime.now(UTC).date()
     before = '\\"' if only_replies else '"'
-    with closing(sqlite3.connect(hood.home / "fumehood.db")) as database, database:
-        query = "UPDATE cache SET value = CAST(replace(value, ?1, ?2) AS BLOB) WHERE kind = ?3 AND instr(value, ?1)"
-        assert database.execute(query, (f"{before}{today}", f"{before}{today - timedelta(1)}", "api-replies")).rowcount
+    query = "UPDATE cache SET value = CAST(replace(value, ?1, ?2) AS BLOB) WHERE kind = ?3 AND instr(value, ?1)"
+    assert sql(hood, f"{query} RETURNING key", f"{before}{today}", f"{before}{today - timedelta(1)}", "api-replies")
 
 
 def test_an_unchanged_backend_gives_no_difference_twenty_times_also_with_an_old_base(hood, project):
@@ -147,8 +107,7 @@ def test_a_login_is_carried_forward_and_stored_nowhere(hood, project):
     replies = {(each.side, each.endpoint): each for each in hood.client.replies(job.id)}
     assert json.loads(replies["head", "GET /me"].body)["known"] == [True, True]
     assert "GET /me?t=[redacted:" in hood.log(job)
-    leaked = [line for line in stored_bytes(hood).split(b"issued-")[1:] if line[:32].isalnum()]
-    assert not leaked
+    assert not files_holding(hood, "issued-[0-9a-f]{32}")
     for name in FORMATS:
         for language, kind in (("en", "value-changed"), ("zh", "value-changed" if name == "json" else "值变化")):
             report = hood.client.report(job.id, name, language)

@@ -5,7 +5,7 @@ import json
 import pytest
 import yaml
 
-from support.hood import engine
+from support.containers import users_image
 
 TWO = "def test_a(): pass\ndef test_b(): pass\n"
 SKIP = "import pytest\n@pytest.mark.skip\n"
@@ -156,22 +156,12 @@ def test_setup_replaces_the_install_and_sees_only_its_inputs(hood, project):
     assert "Installing" not in hood.log(hood.client.test(project.write({"other.py": ""})), "step")
 
 
-@pytest.fixture
-def users_image():
-    """Debian with no sandbox user, and with all that an image can do to get in the way."""
-    seed = engine().images(filters={"reference": "fumehood.invalid/seed"})[0]["Id"]
-    container = engine().create_container(seed, ["true"], network_disabled=True)
-    changes = ["ENV FROM_IMAGE=yes", 'ENTRYPOINT ["false"]', "VOLUME /data", "USER root"]
-    engine().commit(container, name := "fumehood.invalid/users-own", "1", changes=changes)
-    engine().remove_container(container)
-    yield f"{name}:1"
-    engine().remove_image(f"{name}:1", force=True)
-
-
-def test_a_users_image_runs_under_the_same_limits(new_hood, project, users_image):
+def test_a_users_image_runs_under_the_same_limits(new_hood, project):
     hood = new_hood(images={"allow": ["fumehood.invalid/users-*"]})
     command = 'echo "$FROM_IMAGE $(whoami) $(stat -f -c %T /data)"; command -v git'
-    (check,) = hood.client.test(project.write(configured(image=users_image, command=command))).checks
+    # With all that an image can do to get in the way.
+    with users_image("own", "ENV FROM_IMAGE=yes", 'ENTRYPOINT ["false"]', "VOLUME /data", "USER root") as image:
+        (check,) = hood.client.test(project.write(configured(image=image, command=command))).checks
     assert check.output == "yes sandbox tmpfs\n"
     done = hood.cli("test", project.write(configured(image="fumehood.invalid/other")))
     assert (done.returncode, "images.allow" in done.stderr) == (2, True)

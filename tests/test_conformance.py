@@ -1,10 +1,10 @@
 """Whole jobs on both engines. The rest of the suite is what test_isolation.py and test_lifecycle.py run on both."""
 
+from support.containers import WAIT
 from support.hood import eventually
 from support.marks import on_both_engines
 from support.model import conclude, finding, use
 
-WAIT = ["sh", "-c", "echo ready; sleep 600"]
 SHOP = """
     import json, os
     from http.server import BaseHTTPRequestHandler, HTTPServer

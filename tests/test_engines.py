@@ -5,7 +5,7 @@ import re
 import shutil
 import ssl
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import closing
 from pathlib import Path
 
 import docker
@@ -22,8 +22,9 @@ from fumehood_runner.engines.podman import check_podman
 from fumehood_runner.errors import EngineError
 from fumehood_runner.settings import Settings
 from support.cluster import PROCESSES
+from support.containers import WAIT, base_image
 from support.engines import Podman, RemoteEngine, SpareEngine, make_certificate
-from support.hood import engine, eventually
+from support.hood import eventually
 from support.marks import on_both_engines
 from support.programs import from_conda_forge, run
 
@@ -52,16 +53,6 @@ CONFIG = """
 test: {image: 'IMAGE', setup: 'curl -s --proxy http://127.0.0.1:3128 URL/file >got'}
 services: {web: {image: 'IMAGE', command: 'cd /tmp; echo served >page; python3 -m http.server 8000', port: 8000}}
 """
-
-
-def base_image():
-    return engine().images(filters={"reference": "fumehood.invalid/base"})[0]["RepoTags"][0]
-
-
-@contextmanager
-def started(kind):
-    with closing(kind()) as spare:
-        yield spare
 
 
 def assert_the_usual_results(client, new_project, listener, *, has_routes=False):
@@ -102,7 +93,7 @@ def test_each_engine_gives_the_usual_results(cluster, new_hood, new_project, lis
 
 
 def test_an_engine_on_another_host(new_hood, new_project, listen, listener, settings, monkeypatch, tmp_path):
-    with started(RemoteEngine) as remote, monkeypatch.context() as patch:
+    with closing(RemoteEngine()) as remote, monkeypatch.context() as patch:
         proxy = listen()
         # Neither the user's proxy nor their own list of authorities is meant for the engine.
         make_certificate(tmp_path)
@@ -122,7 +113,7 @@ def test_an_engine_on_another_host(new_hood, new_project, listen, listener, sett
 
 
 def test_podman(new_hood, new_project, listener, settings):
-    with started(Podman) as podman:
+    with closing(Podman()) as podman:
         hood = new_hood(engine=podman.address, **settings)
         assert_the_usual_results(hood.client, new_project, listener)
         eventually(lambda: not podman.api.containers(all=True) and len(podman.api.volumes()["Volumes"]) == 1)
@@ -136,7 +127,7 @@ def test_podman(new_hood, new_project, listener, settings):
         assert all(word in podman.api.logs(loose) for word in (b"/var/tmp ", b"/run/lock "))
         podman.api.remove_container(loose)
 
-        job = hood.client.submit(new_project(), command=["sh", "-c", "echo ready; sleep 600"])
+        job = hood.client.submit(new_project(), command=WAIT)
         hood.wait_for_output(job, "ready")
         assert len(podman.api.containers()) == 2
         hood.kill()
@@ -185,7 +176,7 @@ def test_the_controllers_image_serves_a_client_that_shares_no_files_with_it(
 ):
     compose = [from_conda_forge("docker-compose=5.5.1") / "bin/docker-compose", "--file", ROOT / "compose.yaml"]
     service = yaml.safe_load(run(*compose, "config", env={"DOCKER_GID": "999"}))["services"]["controller"]
-    with started(SpareEngine) as spare:
+    with closing(SpareEngine()) as spare:
         make_certificate(tls := spare.folder)
         (tls / "key.pem").chmod(0o644)
         files = {f"/tls/{name}": tls / name for name in ("cert.pem", "key.pem")}

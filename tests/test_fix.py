@@ -2,7 +2,6 @@
 
 import json
 import sqlite3
-from contextlib import closing
 
 import pytest
 
@@ -13,16 +12,18 @@ from support.fixes import (
     CHANGED,
     ISSUE,
     NEW_TEST,
-    NEW_TEST_TEXT,
     RIGHT,
     SHOP,
     TITLE,
     WRONG,
     FixingModel,
     classification,
+    patch_of,
     review,
+    write_fix,
 )
 from support.forges import READ_TOKEN, TOKEN, GitHub
+from support.homes import sql
 from support.model import KEY
 
 
@@ -33,16 +34,6 @@ def approve(fixes, run, stage):
 
 def read_json(fixes, run, name):
     return json.loads(fixes.artifact(run.id, name))
-
-
-def write_fix(project, line=RIGHT):
-    source = (project / "pricing.py").read_text()
-    return project.write({"pricing.py": source.replace(BUG, line), NEW_TEST: NEW_TEST_TEXT})
-
-
-def patch_of(project, line=RIGHT):
-    write_fix(project.commit(SHOP), line).git("add", "--all")
-    return (project.git("diff", "--cached", "--binary") + "\n").encode()
 
 
 def test_a_planted_bug_goes_from_issue_to_draft_pull_request(hood, project, listen, script_model):
@@ -117,10 +108,9 @@ def test_a_planted_bug_goes_from_issue_to_draft_pull_request(hood, project, list
         ("rollback", 1),
         ("apply", None),
     ]
-    with closing(sqlite3.connect(hood.home / "fumehood.db")) as database:
-        for statement in ("UPDATE fix_lines SET line = ''", "DELETE FROM fix_lines"):
-            with pytest.raises(sqlite3.IntegrityError, match="append-only"):
-                database.execute(statement)
+    for statement in ("UPDATE fix_lines SET line = ''", "DELETE FROM fix_lines"):
+        with pytest.raises(sqlite3.IntegrityError, match="append-only"):
+            sql(hood, statement)
     trace = [json.loads(line) for line in fixes.artifact(run.id, "trace/events.jsonl").splitlines()]
     assert {event["kind"] for event in trace} == {"stage", "model", "test", "git", "gate", "run"}
     assert run.tokens == sum(event["tokens"] for event in trace) == 1050 * len(model.messages)

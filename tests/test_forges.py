@@ -19,6 +19,7 @@ from fumehood_runner.progress import Progress
 from fumehood_runner.settings import Network, Settings
 from support.forges import READ_TOKEN, TOKEN, GitHub, GitLab
 from support.git_host import git_pages
+from support.homes import files_holding
 
 both_forges = pytest.mark.parametrize("kind", [GitHub, GitLab])
 
@@ -145,8 +146,7 @@ def test_connections_on_the_command_line(new_hood, listen, project):
     assert "scope 'admin'" in hood.cli("--agent", "connection", "test", "lab").stderr
     listed = hood.cli("--agent", "connection", "list", "--json").stdout
     assert (json.loads(listed)[0]["api_url"], TOKEN in listed) == (f"{forge.url}/api/v4/", False)
-    holders = [file.name for file in hood.home.rglob("*") if file.is_file() and TOKEN.encode() in file.read_bytes()]
-    assert holders == ["connections.json"]
+    assert files_holding(hood, TOKEN) == ["connections.json"]
     hood.cli("connection", "remove", "lab")
     assert TOKEN not in (hood.home / "connections.json").read_text()
 

@@ -4,8 +4,8 @@ import pytest
 
 from fumehood_runner.ecosystems.discovery import tested_projects as find_projects
 from fumehood_runner.ecosystems.java.gradle import GradleProject
+from support.java import PRICE, java_test, outcomes
 from support.snapshots import edit_kinds, snapshot_of
-from test_maven import PRICE, java_test, outcomes
 
 BUILD = """
 subprojects {

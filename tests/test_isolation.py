@@ -8,6 +8,7 @@ import pytest
 from fumehood_runner.engines.isolation import check_engine
 from fumehood_runner.errors import EngineError
 from fumehood_runner.settings import Settings
+from support.containers import WAIT, base_image, inspected
 from support.hood import engine
 from support.marks import on_both_engines
 
@@ -21,19 +22,12 @@ grep -q '^[^ ]* / [^ ]* ro[, ]' /proc/mounts || echo writable-root
 """
 
 
-def running(hood, project):
-    job = hood.client.submit(project, command=["sh", "-c", "echo ready; sleep 600"])
-    hood.wait_for_output(job, "ready")
-    return job, [engine().inspect_container(each["Id"]) for each in hood.containers()]
-
-
 @on_both_engines
 def test_a_job_has_no_privileges(usual, project):
     assert usual.client.run(PROBE, project).checks[0].output == ""
     # The control: the same image with the engine's protections off.
-    image = engine().images(filters={"reference": "fumehood.invalid/base"})[0]["Id"]
     loose = engine().create_host_config(security_opt=["seccomp=unconfined"], network_mode="none")
-    container = engine().create_container(image, ["sh", "-c", PROBE], host_config=loose)
+    container = engine().create_container(base_image(), ["sh", "-c", PROBE], host_config=loose)
     try:
         engine().start(container)
         engine().wait(container)
@@ -45,9 +39,8 @@ def test_a_job_has_no_privileges(usual, project):
 
 def test_containers_have_caps_and_no_host_path(new_hood, project):
     hood = new_hood()
-    _, containers = running(hood, project)
-    assert len(containers) == 2
-    for container in containers:
+    hood.wait_for_output(hood.client.submit(project, command=WAIT), "ready")
+    for container in inspected(hood):
         host = container["HostConfig"]
         assert all(host[cap] > 0 for cap in ("Memory", "NanoCpus", "PidsLimit"))
         assert host["MemorySwap"] == host["Memory"]

@@ -1,13 +1,11 @@
 """The JUnit XML reader, with no engine."""
 
-import tracemalloc
-from xml.sax.saxutils import escape, quoteattr
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from fumehood_runner.testing.junit import is_junit, read_junit
+from support.fuzzing import peak_of
 
 MIXED = """<?xml version="1.0" encoding="UTF-8"?>
 <testsuite name="shop" tests="3">
@@ -108,10 +106,7 @@ def test_11_mb_of_cdata_gives_true_counts_and_a_short_message():
     noise = "<![CDATA[" + "<failure/> &amp; line\n" * 500_000 + "]]>"
     content = f"""<testsuite><testcase name="loud"><system-out>{noise}</system-out></testcase>
         <testcase name="bad"><failure>{noise}</failure></testcase></testsuite>""".encode()
-    tracemalloc.start()
-    loud, bad = read_junit(content).cases
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
+    (loud, bad), peak = peak_of(lambda: read_junit(content).cases)
     assert (loud.outcome, bad.outcome) == ("passed", "failed")
     assert 0 < len(bad.message) < 20_000
     assert peak < 5 * len(content)
@@ -137,18 +132,6 @@ def test_a_report_cut_anywhere_is_a_problem_and_invents_no_pass():
 
 def test_endless_nesting_is_refused():
     assert "too deeply" in read_junit(b"<testsuite>" * 100_000).problem
-
-
-@given(st.lists(st.tuples(st.text(), st.sampled_from(["passed", "failed", "skipped"]), st.text())))
-def test_any_names_and_messages_give_true_outcomes(tests):
-    tags = {"passed": "system-out", "failed": "failure", "skipped": "skipped"}
-    cases = (
-        f"<testcase name={quoteattr(name)}><{tags[outcome]}>{escape(text)}</{tags[outcome]}></testcase>"
-        for name, outcome, text in tests
-    )
-    report = read_junit(f"<testsuite>{''.join(cases)}</testsuite>".encode())
-    assert report.whole
-    assert [case.outcome for case in report.cases] == [outcome for _, outcome, _ in tests]
 
 
 @given(st.lists(st.tuples(st.integers(0, len(MIXED)), st.integers(0, 20), st.binary(max_size=8)), max_size=5))

@@ -10,10 +10,10 @@ import pytest
 from fumehood_runner.engines.base import ROLE_LABEL
 from fumehood_runner.errors import EngineError
 from support.cluster import DEPLOY, NAMESPACE, NODE_ADDRESS, PROCESSES
+from support.containers import WAIT
 from support.hood import eventually
 from support.marks import alone_on_kubernetes, on_kubernetes
 
-WAIT = ["sh", "-c", "echo ready; sleep 600"]
 ACCOUNT = "system:serviceaccount:fumehood:controller"
 
 

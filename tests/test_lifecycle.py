@@ -7,11 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from support.cluster import PROCESSES
+from support.containers import WAIT
 from support.engines import silent_engine
 from support.hood import eventually
 from support.marks import on_both_engines
-
-WAIT = ["sh", "-c", "echo ready; sleep 600"]
 
 
 @pytest.fixture

@@ -5,6 +5,7 @@ import pytest
 from fumehood_runner.broker.mirrors import operator_mirrors
 from fumehood_runner.ecosystems.discovery import tested_projects as find_projects
 from fumehood_runner.ecosystems.java.maven import MavenProject, rehearsed_arguments
+from support.java import PRICE, java_test, outcomes
 from support.snapshots import edit_kinds, snapshot_of
 
 
@@ -31,12 +32,7 @@ def properties(**values):
     return f"<properties>{inside}</properties>"
 
 
-def java_test(name, body):
-    return f"import org.junit.jupiter.api.*;\nclass {name} {{\n{body}\n}}\n"
-
-
 PARENT = "<parent><groupId>shop</groupId><artifactId>all</artifactId><version>1</version></parent>"
-PRICE = "public class Price { public static int total() { return 3; } }\n"
 UNLISTED = "<repositories><repository><id>own</id><url>https://own.invalid/m2</url></repository></repositories>"
 SHOP = {
     "pom.xml": pom(
@@ -61,10 +57,6 @@ SHOP = {
         "PageTest", "static int runs; @Test void flaky() { Assertions.assertTrue(runs++ > 0 && Price.total() > 0); }"
     ),
 }
-
-
-def outcomes(hood, job):
-    return {case.name: case.outcome for case in hood.client.tests(job.id)}
 
 
 @pytest.mark.parametrize(

@@ -10,9 +10,8 @@ from mcp import Client, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
 
 from fumehood.identity import read_address
-from support.fixes import ISSUE, SHOP, FixingModel
+from support.fixes import ISSUE, SHOP, FixingModel, patch_of, write_fix
 from support.model import KEY, MODEL
-from test_fix import patch_of, write_fix
 
 TESTS = {"test_a.py": "def test_a(): pass\n"}
 

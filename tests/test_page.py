@@ -10,15 +10,14 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from fumehood.identity import read_address
+from support.backends import backend
 from support.dsh import PLUGIN, programs
-from support.fixes import ISSUE, SHOP, FixingModel, answer, task
+from support.fixes import ISSUE, SHOP, FixingModel, answer, patch_of, task
 from support.forges import TOKEN, GitHub
 from support.hood import eventually
 from support.model import KEY, MODEL, conclude, finding
 from support.programs import from_debian, kept, run
 from support.projects import Project
-from test_apidiff import backend
-from test_fix import patch_of
 
 HOSTILE = "<img src=x onerror=alert(1)><i id=injected>"
 

@@ -2,9 +2,8 @@
 
 import json
 import random
-import sqlite3
 import threading
-from contextlib import closing, suppress
+from contextlib import suppress
 from pathlib import Path
 
 import docker
@@ -20,6 +19,7 @@ from fumehood_runner.sandbox import pool
 from fumehood_runner.sandbox.pool import Priming
 from fumehood_runner.sandbox.sandbox import Command
 from fumehood_runner.settings import Settings
+from support.homes import sql
 from support.hood import engine, eventually
 from support.projects import Project
 
@@ -57,11 +57,7 @@ def waiting_pod(hood):
 
 
 def wait_for_bytecode(hood):
-    def stored():
-        with closing(sqlite3.connect(hood.home / "fumehood.db")) as database:
-            return database.execute("SELECT 1 FROM cache WHERE kind = 'python-bytecode'").fetchone()
-
-    eventually(stored)
+    eventually(lambda: sql(hood, "SELECT 1 FROM cache WHERE kind = 'python-bytecode'"))
 
 
 def test_each_job_gets_a_primed_sandbox_that_no_job_has_used(new_hood, project):

@@ -9,19 +9,15 @@ from prometheus_client.parser import text_string_to_metric_families
 from fumehood import Client, __version__
 from fumehood.identity import read_address, read_token
 from fumehood_runner.errors import ControllerUnreachable, Forbidden, FumehoodError, InvalidInput
+from support.engines import make_certificate
 from support.git_host import git_pages
 
 OURS = {"fumehood-version": __version__}
-CERTIFICATE = (
-    "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
-)
 
 
 def test_tls_and_json_logs(new_hood, project, tmp_path):
     hood, certificate, key = new_hood(), tmp_path / "cert.pem", tmp_path / "key.pem"
-    subprocess.run(
-        ["openssl", *CERTIFICATE.split(), "-out", certificate, "-keyout", key], check=True, capture_output=True
-    )
+    make_certificate(tmp_path)
     assert "cannot be used for TLS" in hood.cli("serve", "--tls-cert", certificate).stderr
     command = hood.command("serve", "--port", 0, "--tls-cert", certificate, "--tls-key", key, "--log-json")
     with subprocess.Popen(
@@ -32,7 +28,7 @@ def test_tls_and_json_logs(new_hood, project, tmp_path):
             remote = {"FUMEHOOD_SERVER": address, "FUMEHOOD_TOKEN": token, "FUMEHOOD_HOME": str(tmp_path / "client")}
             distrusted = hood.cli("jobs", env=remote)
             assert (distrusted.returncode, "SSL_CERT_FILE" in distrusted.stderr) == (2, True)
-            job = hood.json("run", "--root", project, "true", env=remote | {"SSL_CERT_FILE": str(certificate)})
+            job = hood.json("run", "--root", project, "true", env=remote | {"SSL_CERT_FILE": str(tmp_path / "ca.pem")})
             assert (address[:6], job["verdict"]) == ("https:", "PASS")
             # Beside the controller, no variable is needed.
             made = hood.cli("token", "create", "build-bot")

@@ -3,7 +3,6 @@
 import io
 import os
 import random
-import sqlite3
 import threading
 import time
 from contextlib import closing
@@ -15,15 +14,11 @@ from fumehood_runner.errors import NotFound
 from fumehood_runner.retention import collector
 from fumehood_runner.settings import Settings
 from support.engines import SpareEngine
+from support.homes import sql
 from support.hood import eventually
 
 DAY = 86400
 BACKEND = {".fumehood.yaml": "apidiff: {start: python3 -m http.server $PORT, endpoints: [{path: /data}]}"}
-
-
-def sql(hood, query, *parameters):
-    with closing(sqlite3.connect(hood.home / "fumehood.db", timeout=60)) as database, database:
-        return database.execute(query, parameters).fetchall()
 
 
 def age(hood, days):

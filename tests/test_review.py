@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from fumehood_runner.errors import InvalidInput
 from fumehood_runner.model_variables import model_from
+from fumehood_runner.results import FileDiff
 from fumehood_runner.review.parts import PART_BYTES, plan_parts
-from fumehood_runner.source_diff import FileDiff
 from support.model import KEY, MODEL, conclude, error, finding, say, use
 
 BEFORE = "def mean(values):\n    return sum(values) / len(values)\n"

@@ -10,7 +10,8 @@ from fumehood.identity import read_address
 from fumehood_runner.errors import Conflict, FumehoodError
 from fumehood_runner.rounds.requests import EndpointFile
 from fumehood_runner.yaml_model import load_model
-from test_apidiff import backend, stored_bytes
+from support.backends import backend
+from support.homes import files_holding
 
 
 def shop(price):
@@ -119,7 +120,7 @@ def test_endpoints_are_edited_without_their_credentials_being_seen_or_stored(hoo
         assert (edited["state"], edited["results"]) == ("waiting", [])
         assert http.patch(address, json=edit).status_code == 409
         rerun = http.post(f"{address}/rerun?wait=300", json={})
-    assert secret not in rerun.text and secret.encode() not in stored_bytes(hood)
+    assert secret not in rerun.text and not files_holding(hood, secret)
     current = rounds.get(current.id)
     assert [each.body for each in hood.client.replies(current.job.id) if each.endpoint == "key"] == ["17", "17"]
     with pytest.raises(Conflict, match="cannot be accepted"):

@@ -104,10 +104,9 @@ def test_repeated_request_blocks_agree() -> None:
     # YAML anchors do not cross files, so a language's request sources are copied between them.
     first: dict[str, Any] = {}
     for path, document in DOCUMENTS.items():
-        for name in ("python-request-flow", "javascript-request-flow"):
-            if name in document.get("shared", {}):
-                block = document["shared"][name]
-                assert block == first.setdefault(name, block), path
+        if any("request" in name for name in document.get("shared", ())):
+            assert document["shared"] == first.setdefault(path.parent.name, document["shared"]), path
+    assert first.keys() == set(FOLDERS) - {"generic"}
 
 
 def test_ids_are_unique() -> None:

@@ -2,8 +2,6 @@
 
 import codecs
 import json
-import sqlite3
-from contextlib import closing
 
 import pytest
 import yaml
@@ -12,6 +10,7 @@ from fumehood_runner.errors import InvalidInput
 from fumehood_runner.scanning.image import KnownLanguage
 from fumehood_runner.scanning.languages import Languages
 from fumehood_runner.scanning.rule_files import entries_in, rule_of
+from support.homes import sql
 
 PYTHON = Languages([KnownLanguage("python", "Python", ("py", "python"), (".py",), ("python",))])
 
@@ -98,9 +97,8 @@ def test_a_pack_is_fetched_once_refreshed_when_old_and_kept_for_offline(new_hood
     hood = new_hood()
 
     def age_the_copy():
-        with closing(sqlite3.connect(hood.home / "fumehood.db")) as database, database:
-            aged = "CAST(json_set(CAST(value AS TEXT), '$.fetched', 0, '$.tried', 0) AS BLOB)"
-            database.execute(f"UPDATE cache SET value = {aged} WHERE kind = 'rule-packs'")
+        aged = "CAST(json_set(CAST(value AS TEXT), '$.fetched', 0, '$.tried', 0) AS BLOB)"
+        sql(hood, f"UPDATE cache SET value = {aged} WHERE kind = 'rule-packs'")
 
     project.write({".fumehood.yaml": "scan: {rules: p/python}", "a.py": "risky(1)"})
     for _ in range(2):

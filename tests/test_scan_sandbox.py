@@ -2,10 +2,8 @@
 
 import json
 import random
-import sqlite3
 import subprocess
 import sys
-from contextlib import closing
 
 import pytest
 
@@ -14,6 +12,7 @@ from fumehood_runner.jobs.request import JobRequest
 from fumehood_runner.sandbox.pool import Sandboxes
 from fumehood_runner.scanning import semgrep
 from fumehood_runner.settings import Settings
+from support.homes import sql
 from support.hood import Hood, eventually
 
 SLOW_RULE = {
@@ -57,8 +56,7 @@ class Scanner:
         return self.controller.jobs.get(job.id).checks[0]
 
     def forget(self):
-        with closing(sqlite3.connect(self.hood.home / "fumehood.db")) as database, database:
-            database.execute("DELETE FROM cache WHERE kind = 'scans'")
+        sql(self.hood, "DELETE FROM cache WHERE kind = 'scans'")
 
     def _store(self, files):
         store = self.controller.snapshots

@@ -2,7 +2,8 @@
 
 import yaml
 
-from support.hood import engine, eventually
+from support.containers import inspected, users_image
+from support.hood import eventually
 
 POSTGRES = {
     "packages": "postgresql",
@@ -30,20 +31,15 @@ def test_tests_get_a_fresh_postgresql_each_time(hood, project):
 
 
 def test_an_images_own_command_runs_under_the_same_limits(new_hood, project):
-    seed = engine().images(filters={"reference": "fumehood.invalid/seed"})[0]["Id"]
-    container = engine().create_container(seed, ["true"], network_disabled=True)
     serve = "(id -u; ls /workspace; echo $WORD) >/srv/data/who 2>/dev/null; python3 -m http.server 81 -d /srv/data"
-    changes = [f'CMD ["sh", "-c", "{serve}"]']
-    engine().commit(container, name := "fumehood.invalid/users-service", "1", changes=changes)
-    engine().remove_container(container)
-    try:
+    with users_image("service", f'CMD ["sh", "-c", "{serve}"]') as image:
         hood = new_hood()
-        web = {"image": f"{name}:1", "port": 81, "env": {"WORD": "given"}, "writable": ["/srv/data"]}
+        web = {"image": image, "port": 81, "env": {"WORD": "given"}, "writable": ["/srv/data"]}
         job = hood.client.submit(
             project.write(configured(web=web)), command=["sh", "-c", "curl -s localhost:81/who; sleep 600"]
         )
         hood.wait_for_output(job, "given")
-        hosts = [engine().inspect_container(each["Id"])["HostConfig"] for each in hood.containers()]
+        hosts = [each["HostConfig"] for each in inspected(hood, 3)]
         assert [(host["ReadonlyRootfs"], host["CapDrop"], host["Memory"] > 0) for host in hosts] == [
             (True, ["ALL"], True)
         ] * 3
@@ -53,8 +49,6 @@ def test_an_images_own_command_runs_under_the_same_limits(new_hood, project):
 
         hood.configure(images={"allow": []})
         assert "images.allow" in hood.cli("run", "--root", project, "true").stderr
-    finally:
-        engine().remove_image(f"{name}:1", force=True)
 
 
 def test_a_service_that_does_not_start_is_named_with_its_output(hood, project):

@@ -15,6 +15,7 @@ from fumehood import Client
 from fumehood_runner.errors import InvalidInput, TooLarge
 from fumehood_runner.snapshots.folder import Folder
 from fumehood_runner.snapshots.tree import apply, difference
+from support.homes import files_holding
 
 
 def test_links_stay_links_and_are_not_followed_on_the_host(hood, project, tmp_path):
@@ -38,7 +39,7 @@ def test_ignored_files_stay_home_unless_included(hood, project):
     project.git("add", "--force", "build/tracked")
     listing = "find . -name .git -prune -o -type f -print | sort"
     assert hood.client.run(listing, project).checks[0].output.split() == ["./.gitignore", "./a", "./build/tracked"]
-    assert all(b"home-only" not in path.read_bytes() for path in hood.home.rglob("*") if path.is_file())
+    assert not files_holding(hood, "home-only")
     included = hood.client.run(listing, project, include=[".env", "build/deep"]).checks[0].output.split()
     assert included == ["./.env", "./.gitignore", "./a", "./build/deep/data", "./build/tracked"]
 

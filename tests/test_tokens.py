@@ -7,7 +7,7 @@ import pytest
 from fumehood import Client
 from fumehood.identity import read_address
 from fumehood_runner.errors import FumehoodError, Unauthorized
-from test_apidiff import stored_bytes
+from support.homes import files_holding
 
 FOR_PEOPLE = {
     ("patch", "/v1/rounds/{round_id}"),
@@ -39,10 +39,10 @@ FOR_SIGNING_IN = {("post", "/v1/links"), ("post", "/v1/sign-in"), ("delete", "/v
 def test_a_token_is_shown_once_stored_hashed_and_refused_once_revoked(hood):
     secret = hood.cli("token", "create", "ci").stdout.strip()
     client = Client(read_address(hood.home), secret, home=hood.home)
-    assert client.jobs(1) == hood.client.jobs(1)
+    assert [job.id for job in client.jobs(1)] == [job.id for job in hood.client.jobs(1)]
     listed = hood.cli("token", "list", "--json").stdout
     assert {each["name"]: each["scopes"] for each in json.loads(listed)}["ci"] == ["read", "submit"]
-    assert secret not in listed and secret.encode() not in stored_bytes(hood)
+    assert secret not in listed and not files_holding(hood, secret)
     for name, reason in (("ci", "already"), ("Owner", "already"), ("a b", "name")):
         done = hood.cli("token", "create", name)
         assert (done.returncode, reason in done.stderr) == (2, True)

@@ -146,3 +146,13 @@ def prompt_of(asked):
 def agent_of(asked):
     stage, role = re.search(r"^# (P\d+|Question)\b(?: Code \((\w+))?", prompt_of(asked), re.MULTILINE).groups()
     return f"{stage} {role}" if role else stage
+
+
+def write_fix(project, line=RIGHT):
+    source = (project / "pricing.py").read_text()
+    return project.write({"pricing.py": source.replace(BUG, line), NEW_TEST: NEW_TEST_TEXT})
+
+
+def patch_of(project, line=RIGHT):
+    write_fix(project.commit(SHOP), line).git("add", "--all")
+    return (project.git("diff", "--cached", "--binary") + "\n").encode()
