@@ -20,6 +20,9 @@ def test_no_request_is_answered_with_5xx(new_hood, project, tmp_path):
         "--phases": "coverage,fuzzing",
         "--max-examples": "20",
         "--seed": "1",
+        # The doctor starts a sandbox, which on a busy engine takes longer than the usual ten seconds.
+        "--request-timeout": "600",
+        "--suppress-health-check": "too_slow",
         # These would end the controller, remove its images, or have it call a host at a generated address.
         "--exclude-name-regex": "^(POST /v1/(drain|gc)|PUT /v1/settings/model|POST /v1/connections/.*/test)$",
     }

@@ -145,13 +145,14 @@ def test_a_backend_that_misbehaves_fails_with_the_cause_and_its_log(hood, projec
 
 
 def test_a_head_that_does_not_start_fails_and_a_base_that_does_not_warns(hood, project):
-    working = backend({"/": "self.answer({})"}, ready="/", start_timeout=3)
-    project.commit(working)
-    for server, ended, cause in (
-        ("print('about to'); raise SystemExit(3)", "exited", "before it was ready. Its exit code was 3"),
-        ("print('about to'); import time; time.sleep(600)", "timeout", "within 3 s"),
+    working = backend({"/": "self.answer({})"}, ready="/")
+    # Only the start that must time out gets a short limit.
+    hanging = backend({"/": ""}, start="echo about to; sleep 600", start_timeout=3)
+    for base, ended, cause in (
+        (hanging, "timeout", "within 3 s"),
+        (working, "exited", "before it was ready. Its exit code was 3"),
     ):
-        job = hood.client.apidiff(project.write({"server.py": server}))
+        job = hood.client.apidiff(project.commit(base).write({"server.py": "print('about to'); raise SystemExit(3)"}))
         (check,) = job.checks
         assert (job.verdict, check.ended, cause in check.error, check.output) == ("FAIL", ended, True, "about to\n")
     job = hood.client.apidiff(project.commit({"server.py": "raise SystemExit('no luck')"}).write(working))

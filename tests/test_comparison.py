@@ -82,6 +82,12 @@ def test_an_edited_test_script_warns_and_a_new_dependency_is_only_named(hood, pr
     assert (job.verdict, [edit.kind for edit in job.edits], "no_tests_left" in codes(job)) == ("FAIL", ["tests"], True)
 
 
+def test_an_edit_to_any_agents_folder_is_named(hood, project):
+    edited = {".codex/config.toml": "", "web/.Cursor/rules/a.mdc": "", "cursor/a.txt": ""}
+    job = hood.client.test(project.commit(configured(command="true")).write(edited))
+    assert [(edit.path, edit.kind) for edit in job.edits] == [(path, "agent") for path in list(edited)[:2]]
+
+
 def test_a_collection_error_fails_and_removes_nothing(hood, project):
     job = hood.client.test(project.commit({"test_x.py": TWO}).write({"test_x.py": "import missing\n" + TWO}))
     (failure,) = job.checks[0].failures

@@ -22,8 +22,9 @@ from fumehood_runner.engines.podman import check_podman
 from fumehood_runner.errors import EngineError
 from fumehood_runner.settings import Settings
 from support.cluster import PROCESSES
-from support.containers import WAIT, base_image
+from support.containers import base_image
 from support.engines import Podman, RemoteEngine, SpareEngine, make_certificate
+from support.hold import WAIT
 from support.hood import eventually
 from support.marks import on_both_engines
 from support.programs import from_conda_forge, run
@@ -75,6 +76,11 @@ def assert_the_usual_results(client, new_project, listener, *, has_routes=False)
     assert (client.artifact(job.id, "big") == big, listener.paths) == (True, ["/file"])
 
 
+def wait_until_only_the_install_is_left(spare):
+    """An engine stops listing a container before it has removed its volumes."""
+    eventually(lambda: not spare.api.containers(all=True) and len(spare.api.volumes()["Volumes"]) == 1)
+
+
 @pytest.fixture
 def listener(listen):
     return listen({"/file": b"fetched\n"})
@@ -101,8 +107,8 @@ def test_an_engine_on_another_host(new_hood, new_project, listen, listener, sett
         for name, value in (remote.variables | others).items():
             patch.setenv(name, value)
         assert_the_usual_results(new_hood(**settings).client, new_project, listener)
-        eventually(lambda: not remote.api.containers(all=True))
-        assert (len(remote.api.volumes()["Volumes"]), proxy.received) == (1, [])
+        wait_until_only_the_install_is_left(remote)
+        assert proxy.received == []
 
         patch.setenv("DOCKER_CERT_PATH", str(tmp_path))
         with pytest.raises(EngineError, match="certificate verify failed"):
@@ -116,7 +122,7 @@ def test_podman(new_hood, new_project, listener, settings):
     with closing(Podman()) as podman:
         hood = new_hood(engine=podman.address, **settings)
         assert_the_usual_results(hood.client, new_project, listener)
-        eventually(lambda: not podman.api.containers(all=True) and len(podman.api.volumes()["Volumes"]) == 1)
+        wait_until_only_the_install_is_left(podman)
         assert_a_build_has_only_its_pods_network(podman)
 
         # The control: what Podman does when it is asked in Docker's words.
@@ -133,7 +139,7 @@ def test_podman(new_hood, new_project, listener, settings):
         hood.kill()
         eventually(lambda: not podman.api.containers())
         hood.client.cancel(job.id)
-        eventually(lambda: not podman.api.containers(all=True) and len(podman.api.volumes()["Volumes"]) == 1)
+        wait_until_only_the_install_is_left(podman)
 
         with pytest.raises(EngineError, match="Podman would ignore the runtime 'runsc'"):
             connect(Settings(engine=podman.address, runtime="runsc"), "test")

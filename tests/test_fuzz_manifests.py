@@ -223,6 +223,12 @@ def test_a_small_manifest_cannot_fill_memory(name, path, content):
     assert peak_of(read)[1] < 4 << 20
 
 
+def test_too_long_a_chain_of_requirement_files_is_refused_and_not_cut():
+    chain = {f"{number}.txt": f"-r {number + 1}.txt" for number in range(1, 200)}
+    with pytest.raises(FumehoodError, match="over 200 files"):
+        read_project(chain | {"requirements.txt": "-r 1.txt", "200.txt": "tiny"})
+
+
 def test_a_slip_in_a_poetry_marker_is_named():
     with pytest.raises(FumehoodError, match="dependency on tiny that cannot be read"):
         read_project({"pyproject.toml": """[tool.poetry.dependencies]\ntiny = {version = "1", markers = "a = 'b'"}"""})

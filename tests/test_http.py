@@ -7,13 +7,13 @@ import stat
 import subprocess
 from contextlib import closing
 
-import httpx
 import pytest
 
 from fumehood import Client
 from fumehood.identity import read_address, read_token, write_address
 from fumehood_runner.database import MIGRATIONS, Database
 from fumehood_runner.errors import ControllerUnreachable, FumehoodError, Unauthorized
+from support.hold import Hold
 from support.hood import eventually
 
 
@@ -29,14 +29,15 @@ def empty(http):
 
 
 def test_every_route_but_health_and_sign_in_needs_the_token(hood, http):
-    schema = httpx.get(f"{http.base_url}/openapi.json").json()
+    del http.headers["authorization"]
+    schema = http.get("/openapi.json").json()
     routes = [(method, path) for path, methods in schema["paths"].items() for method in methods]
     assert len(routes) > 12
     for method, path in routes:
         for headers in ({}, {"authorization": "Bearer wrong"}, {"authorization": "Bearer"}):
-            status = httpx.request(method, f"{http.base_url}{path}", headers=headers).status_code
+            status = http.request(method, path, headers=headers).status_code
             assert status == {"/v1/health": 200, "/v1/sign-in": 422}.get(path, 401), path
-    assert read_token(hood.home) not in httpx.get(f"{http.base_url}/v1/health").text
+    assert read_token(hood.home) not in http.get("/v1/health").text
 
 
 def test_the_token_is_its_owners_alone_and_the_port_is_on_loopback(hood, http):
@@ -44,9 +45,8 @@ def test_the_token_is_its_owners_alone_and_the_port_is_on_loopback(hood, http):
     assert stat.S_IMODE(hood.home.stat().st_mode) == 0o700
     with open("/proc/net/tcp") as table:
         listening = [line.split()[1] for line in table if line.split()[3] == "0A"]
-    assert [each for each in listening if each.endswith(f":{http.base_url.port:04X}")] == [
-        f"0100007F:{http.base_url.port:04X}"
-    ]
+    port = f":{http.base_url.port:04X}"
+    assert {each for each in listening if each.endswith(port)} == {f"0100007F{port}"}
 
 
 def test_a_stranger_on_the_controllers_port_gets_neither_token_nor_source(new_hood, project, listen):
@@ -104,25 +104,27 @@ def test_long_polling_answers_when_the_job_ends(http, empty):
     job = http.post("/v1/jobs", json={"head": empty, "command": ["sleep", "600"]}).json()
     assert http.get(f"/v1/jobs/{job['id']}?wait=0.2").json()["state"] == "running"
     assert http.get(f"/v1/jobs/{job['id']}/report").status_code == 409
-    assert http.post(f"/v1/jobs/{job['id']}/cancel").json()["state"] == "cancelled"
+    http.post(f"/v1/jobs/{job['id']}/cancel")
+    assert http.get(f"/v1/jobs/{job['id']}?wait=500").json()["state"] == "cancelled"
     job = http.post("/v1/jobs", json={"head": empty, "command": ["sleep", "0.5"]}).json()
     assert http.get(f"/v1/jobs/{job['id']}?wait=500").json()["verdict"] == "PASS"
 
 
 def test_logs_are_live_and_resume(http, empty):
-    command = ["sh", "-c", "echo one; sleep 0.3; echo two >&2; sleep 600"]
+    command = ["sh", "-c", f"{(hold := Hold()).command}; echo two >&2; sleep 600"]
     place = "/v1/jobs/" + http.post("/v1/jobs", json={"head": empty, "command": command}).json()["id"]
     with http.stream("GET", f"{place}/events") as reply:
-        first = json.loads(next(reply.iter_lines()))
-    eventually(lambda: http.get(f"{place}/logs").text == "one\ntwo\n")
+        first = json.loads(next(filter(None, reply.iter_lines())))
+    hold.release()
+    eventually(lambda: http.get(f"{place}/logs").text == "ready\ntwo\n")
     http.post(f"{place}/cancel")
-    rest = [json.loads(line) for line in http.get(f"{place}/events?offset={first['offset']}").text.splitlines()]
-    assert [(each["type"], each["text"]) for each in [first, *rest]] == [
-        ("stdout", "one\n"),
+    lines = http.get(f"{place}/events?offset={first['offset']}").text.splitlines()
+    assert [(each["type"], each["text"]) for each in [first, *map(json.loads, filter(None, lines))]] == [
+        ("stdout", "ready\n"),
         ("stderr", "two\n"),
         ("end", ""),
     ]
-    assert http.get(f"{place}/logs?offset=5&follow=true").text == "wo\n"
+    assert http.get(f"{place}/logs?offset=7&follow=true").text == "wo\n"
 
 
 def test_artifacts_download_and_never_run_as_a_page(http, empty):

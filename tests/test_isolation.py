@@ -8,7 +8,8 @@ import pytest
 from fumehood_runner.engines.isolation import check_engine
 from fumehood_runner.errors import EngineError
 from fumehood_runner.settings import Settings
-from support.containers import WAIT, base_image, inspected
+from support.containers import base_image, inspected
+from support.hold import WAIT
 from support.hood import engine
 from support.marks import on_both_engines
 

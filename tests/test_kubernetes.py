@@ -10,7 +10,7 @@ import pytest
 from fumehood_runner.engines.base import ROLE_LABEL
 from fumehood_runner.errors import EngineError
 from support.cluster import DEPLOY, NAMESPACE, NODE_ADDRESS, PROCESSES
-from support.containers import WAIT
+from support.hold import WAIT, starts
 from support.hood import eventually
 from support.marks import alone_on_kubernetes, on_kubernetes
 
@@ -26,11 +26,6 @@ def namespace(cluster):
 
 def enforce(cluster, namespace, is_on):
     cluster.kubectl("-n", namespace, "annotate", "networkpolicies", "--all", "ignored-" if is_on else "ignored=yes")
-
-
-def starts(hood, job):
-    """Gives an item each time that a job of WAIT is running, as it does again after a fault."""
-    return (event for event in hood.client.events(job.id) if event.text == "ready\n")
 
 
 def test_the_client_library_is_loaded_only_for_a_cluster():
@@ -73,7 +68,7 @@ def test_a_pod_has_caps_a_deadline_a_runtime_class_and_nothing_of_the_clusters(c
             [ -w "$path" ] && case $kind in tmpfs | devpts | mqueue | proc) ;; *) echo "$path" ;; esac
         done </proc/mounts; grep -c /input/.closed/message /proc/mounts; echo ready; sleep 600"""
     hood.wait_for_output(job := hood.client.submit(project, command=["sh", "-c", look]), "ready")
-    [pod] = hood.pods()
+    [pod] = eventually(lambda: len(pods := hood.pods()) == 1 and pods)
     spec = pod["spec"]
     assert (spec["runtimeClassName"], spec["automountServiceAccountToken"]) == ("plain", False)
     assert spec["activeDeadlineSeconds"] > 3600

@@ -7,8 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from support.cluster import PROCESSES
-from support.containers import WAIT
 from support.engines import silent_engine
+from support.hold import WAIT, Hold, starts
 from support.hood import eventually
 from support.marks import on_both_engines
 
@@ -93,14 +93,16 @@ def test_cancel_at_the_deadline_gives_one_final_state(new_hood, project):
 
 @on_both_engines
 def test_accepted_jobs_survive_kill_9(new_hood, project):
-    hood = new_hood(concurrency=1)
-    first = hood.client.submit(project, command=["sh", "-c", "echo ready; sleep 2; echo done"])
+    hood, hold = new_hood(concurrency=1), Hold()
+    first = hood.client.submit(project, command=["sh", "-c", f"{hold.command}; echo done"])
     second = hood.client.submit(project, command=["echo", "queued"])
-    events = hood.client.events(first.id)
-    assert next(events).text == "ready\n"
+    running = starts(hood, first)
+    next(running)
     hood.kill()
     # The same stream goes on, from a controller that the client starts.
-    assert "".join(event.text for event in events).endswith("ready\ndone\n")
+    next(running)
+    hold.release()
+    assert hood.log(first, "stdout") == "ready\nready\ndone\n"
     assert [hood.client.wait(job.id).verdict for job in (first, second)] == ["PASS", "PASS"]
     eventually(lambda: is_clean(hood))
 

@@ -61,8 +61,9 @@ def test_an_agent_checks_polls_reads_and_cancels(hood, project, tmp_path, transp
             log = await call("job_log", job_id=answer.split()[1], before=6)
             assert re.fullmatch(r"Characters 0 to 6 of \d{7}:\n1\n2\n3\n", log)
 
-            answer = await call("sandbox_run", source=source(), command="sleep 600", wait=0)
+            answer = await call("sandbox_run", source=source(), command="echo ready; sleep 600", wait=0)
             assert ("no verdict yet" in answer, "PASS" in answer) == (True, False)
+            hood.wait_for_output(hood.client.job(answer.split()[1]), "ready")
             assert (await call("cancel_job", job_id=answer.split()[1])).endswith("is cancelled.")
 
             refused = await call("sandbox_run", source=str(tmp_path), command="ls")

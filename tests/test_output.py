@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fumehood_runner.sandbox.output import Output
-from support.hood import engine
+from support.containers import inspected
 
 
 def peak_memory(pid):
@@ -21,7 +21,7 @@ def test_endless_output_keeps_memory_flat_and_the_engines_log_empty(new_hood, pr
     before = peak_memory(hood.pid)
     job = hood.client.submit(project, command=["sh", "-c", "echo first; nice timeout 30 yes; echo last"])
     hood.wait_for_output(job, "first")
-    assert {engine().inspect_container(each["Id"])["LogPath"] for each in hood.containers()} == {""}
+    assert {each["LogPath"] for each in inspected(hood)} == {""}
     job = hood.client.wait(job.id)
     log = hood.log(job)
     assert (log[:8], log[-5:]) == ("first\ny\n", "last\n")

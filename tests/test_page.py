@@ -5,7 +5,6 @@ import re
 import shutil
 import sys
 
-import httpx
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
@@ -20,13 +19,15 @@ from support.programs import from_debian, kept, run
 from support.projects import Project
 
 HOSTILE = "<img src=x onerror=alert(1)><i id=injected>"
+# In milliseconds. A test may be the first to need an image, and then waits for its build.
+PATIENCE = 600_000
 
 
 @pytest.fixture(scope="module")
 def browser():
     if not shutil.which("chromium"):
         from_debian("chromium")
-    expect.set_options(timeout=120_000)
+    expect.set_options(timeout=PATIENCE)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
 
@@ -37,7 +38,7 @@ def page(browser):
     problems = []
     with browser.new_context(locale="en-GB") as context:
         page = context.new_page()
-        page.set_default_timeout(120_000)
+        page.set_default_timeout(PATIENCE)
         page.on("pageerror", problems.append)
         page.on("dialog", lambda dialog: (problems.append(dialog), dialog.dismiss()))
         page.on("console", lambda message: "Content Security" in message.text and problems.append(message.text))
@@ -71,6 +72,7 @@ def test_a_live_log_then_cancel_and_rerun_by_keyboard(hood, project, page):
     expect(page.get_by_role("heading", level=1)).to_contain_text("running")
     again = hood.client.cancel(hood.client.jobs(1)[0].id)
     assert (again.id != job.id, again.id in page.url) == (True, True)
+    expect(page.get_by_role("heading", level=1)).to_contain_text("cancelled")
 
     page.get_by_role("button", name="中文").click()
     expect(page.get_by_role("heading", level=1)).to_contain_text("已取消")
@@ -295,6 +297,8 @@ def test_a_link_works_once_and_a_session_ends_with_its_token(hood, page):
     page.goto(link)
     page.get_by_role("button", name="Sign out").click()
     expect(page.get_by_role("heading", name="Sign in")).to_be_visible()
+    # Or the form that is there now could be filled in just before it is drawn again.
+    page.goto("about:blank")
     page.goto(link)
     expect(page.get_by_role("alert")).to_contain_text("used already")
 
@@ -334,7 +338,7 @@ def test_other_hosts_and_origins_are_refused(hood):
             ({"host": "rebound.example"}, 403),
         ]:
             assert [http.get(path, headers=headers).status_code for path in ("/", "/v1/jobs")] == [status] * 2
-    assert "frame-ancestors 'none'" in httpx.get(own).headers["content-security-policy"]
+        assert "frame-ancestors 'none'" in http.get("/").headers["content-security-policy"]
 
 
 # Stands in for DSH Web, which does not start here: its module loader, its header slot and its commands.

@@ -138,6 +138,14 @@ def binary(kind, size, data):
         *((NEW.format(path), "is not allowed") for path in ("../x", "a/../../x", ".git/config", "d/.GIT/x", "/x")),
         ("diff --git a/n b/x\nrename from n\nrename to ../x\n", "is not allowed"),
         ('diff --git "a/\\056git/x" "b/\\056git/x"\nnew file mode 100644\n', "is not allowed"),
+        *(
+            (header, "Line 1 .* does not say which file")
+            for header in (
+                "diff --git a/x\nnew file mode 100644\n",
+                "diff --git a/x b/yy\nrename from x\n",
+                "--- \n+++ \n@@ -1 +1 @@\n-a\n+b\n",
+            )
+        ),
         ("I changed nothing.", "changes no file"),
         (NEW.format("n"), "n exists already"),
         (NEW.format("n/below"), "both a file and a folder"),

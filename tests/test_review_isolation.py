@@ -13,7 +13,10 @@ from fumehood_runner.broker.provider import Provider
 from fumehood_runner.broker.proxy import Refused, Request
 from fumehood_runner.model import Model
 from fumehood_runner.settings import ModelSettings
-from support.hood import engine, eventually
+from support.containers import inspected
+from support.hold import Hold, starts
+from support.homes import files_holding
+from support.hood import eventually
 from support.model import KEY, MODEL, conclude, error, say, use
 
 CLEAN = """echo '{"findings": []}'"""
@@ -101,31 +104,29 @@ def test_the_key_is_nowhere_even_when_the_provider_repeats_it(new_hood, project,
     eventually(lambda: len(model.received) == 4)
 
     inside = b""
-    for container in hood.containers():
-        inspected = engine().inspect_container(container["Id"])
-        root = Path(f"/proc/{inspected['State']['Pid']}/root")
+    for container in inspected(hood):
+        root = Path(f"/proc/{container['State']['Pid']}/root")
         files = [path for folder in ("workspace", "input", "tmp", "out") for path in (root / folder).rglob("*")]
-        inside += json.dumps(inspected).encode() + b"".join(path.read_bytes() for path in files if path.is_file())
+        inside += json.dumps(container).encode() + b"".join(path.read_bytes() for path in files if path.is_file())
     looked.set()
     job = hood.client.wait(job.id)
     outside = hood.log(job) + hood.client.report(job.id, "json") + repr(hood.client.jobs())
-    stored = b"".join(path.read_bytes() for path in hood.home.rglob("*") if path.is_file())
-    stored += Path(f"/proc/{hood.pid}/environ").read_bytes()
+    variables = Path(f"/proc/{hood.pid}/environ").read_bytes()
 
     # The controls: the search sees the job's files and, in both containers, the three echoes.
     assert (b"CONTROL-TEXT" in inside, inside.count(b"[key]"), "[key]" in job.checks[0].error) == (True, 6, True)
     assert model.received[0].headers["x-api-key"] == KEY
-    assert secret.encode() not in inside + outside.encode() + stored
+    assert secret.encode() not in inside + outside.encode() + variables and not files_holding(hood, secret)
 
 
 def test_a_callers_model_survives_kill_9_and_serves_that_caller_only(new_hood, project, script_model, monkeypatch):
-    hood, model = new_hood(), script_model([conclude()])
-    job = hood.client.submit(
-        project.write({"a.py": ""}), ["review"], agent_command="echo ready; sleep 2; claude -p hi; " + CLEAN
-    )
-    model.turns = [[say("Hello.")]]
-    hood.wait_for_output(job, "ready")
+    hood, model, hold = new_hood(), script_model([say("Hello.")]), Hold()
+    command = f"{hold.command}; claude -p hi; {CLEAN}"
+    running = starts(hood, job := hood.client.submit(project.write({"a.py": ""}), ["review"], agent_command=command))
+    next(running)
     hood.kill()
+    next(running)
+    hold.release()
     assert (hood.client.wait(job.id).verdict, model.received[-1].headers["x-api-key"]) == ("PASS", KEY)
     for name in model.variables:
         monkeypatch.delenv(name)

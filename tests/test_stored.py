@@ -50,7 +50,7 @@ def test_an_environment_goes_once_it_is_forgotten_or_replaced_and_no_job_holds_i
     released = b'{"volume":"fumehood-old","path":"/env"}'
     services.database.rows("INSERT INTO cache VALUES ('environments', 'old', ?)", released)
     assert [(each.volume, size) for each, size in environments.stored().values()] == [("fumehood-old", 0)]
-    assert hood.volumes() == []
+    eventually(lambda: not hood.volumes())
     services.sandboxes.close(15)
 
 

@@ -4,8 +4,6 @@ from contextlib import contextmanager
 
 from .hood import engine, eventually
 
-WAIT = ["sh", "-c", "echo ready; sleep 600"]
-
 
 def base_image():
     return engine().images(filters={"reference": "fumehood.invalid/base"})[0]["RepoTags"][0]

@@ -6,6 +6,13 @@ from pathlib import Path
 
 from .hood import eventually
 
+WAIT = ["sh", "-c", "echo ready; sleep 600"]
+
+
+def starts(hood, job):
+    """Gives an item each time that the job prints "ready", as it does again after a fault."""
+    return (event for event in hood.client.events(job.id) if event.text == "ready\n")
+
 
 class Hold:
     """`command` prints "ready" and waits. It works on any engine on this machine, and letting it go needs root."""

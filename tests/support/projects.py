@@ -39,6 +39,8 @@ class Project(os.PathLike):
 
     def git(self, *arguments):
         settings = ["user.name=Test", "user.email=test@example.com", "protocol.file.allow=always"]
+        # After a large commit, git would repack in the background while the test reads the repository.
+        settings += ["gc.auto=0", "maintenance.auto=false"]
         done = subprocess.run(
             ["git", *(word for setting in settings for word in ("-c", setting)), *map(str, arguments)],
             cwd=self.root,
