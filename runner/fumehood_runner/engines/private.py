@@ -38,7 +38,8 @@ def install() -> None:
     """Install the engine, and the tool that makes a base image with no image registry. May ask for sudo."""
     if not _is_debian():
         raise EngineError(f"A private engine needs Debian or Ubuntu. {advice()}")
-    packages = {"dockerd": "docker.io", "iptables": "iptables", "mmdebstrap": "mmdebstrap"}
+    # Without root, mmdebstrap needs uidmap.
+    packages = {"dockerd": "docker.io", "iptables": "iptables", "mmdebstrap": "mmdebstrap", "newuidmap": "uidmap"}
     if missing := [package for program, package in packages.items() if not _has(program)]:
         apt = ["env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq", "-o", "DPkg::Lock::Timeout=300"]
         # One dead third-party source fails the update, yet Debian's own lists are then fresh.

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ..engines.base import REPOSITORY, Engine, architecture_name
 from ..errors import SetupFailed
-from ..text import inert
+from ..text import inert, one_line
 
 DEFAULT_SEED = "python:3.12-slim-bookworm"
 
@@ -37,7 +37,7 @@ def find_seed(
         else:
             return engine.find_image(name) or name
     raise SetupFailed(
-        f"No base image could be had. {' '.join(problems)} Install mmdebstrap (on Debian or Ubuntu), or set "
+        f"No base image could be had. {' '.join(problems)} Mend one of these, or set "
         f"images.seed in settings.yaml to {DEFAULT_SEED} on a registry mirror that you can reach."
     )
 
@@ -46,7 +46,7 @@ def _make_from_debian(
     engine: Engine, name: str, mirror: str | None, proxy: str | None, output: Callable[[str], None]
 ) -> None:
     if not (program := shutil.which("mmdebstrap")):
-        raise SetupFailed("mmdebstrap is not installed.")
+        raise SetupFailed("mmdebstrap, from Debian or Ubuntu, is not installed.")
     with tempfile.TemporaryDirectory() as folder:
         command = [
             program,
@@ -70,9 +70,14 @@ def _make_from_debian(
             assert process.stdin and process.stdout
             process.stdin.write(f"deb {mirror} bookworm main\n" if mirror else "")
             process.stdin.close()
+            errors = []
             for line in process.stdout:
-                output(inert(line.replace(mirror, "(the mirror)") if mirror else line))
+                output(shown := inert(line.replace(mirror, "(the mirror)") if mirror else line))
+                errors += [shown[3:].strip()] if shown.startswith("E: ") else []
         if process.returncode:
-            raise SetupFailed("mmdebstrap could not fetch Debian's packages; see network.mirrors.debian.")
+            raise SetupFailed(
+                f"mmdebstrap failed ({one_line('; '.join(errors), 300)}). It needs root or the package uidmap, and "
+                "Debian's packages (network.mirrors.debian)."
+            )
         with archive.open("rb") as file:
             engine.import_image(name, file)
