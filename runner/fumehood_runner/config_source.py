@@ -25,6 +25,14 @@ def choose_config(request: JobRequest, head: Snapshot, base: Snapshot | None) ->
     return Config()
 
 
+def is_passed_over(request: JobRequest, head: Snapshot, base: Snapshot) -> bool:
+    """Whether the working copy's configuration has an edit that counts only once someone trusts it."""
+    path = config_path(head)
+    return bool(
+        path and request.config is None and head.read(path) != base.read(path) and not is_trusted(request, head, path)
+    )
+
+
 def is_trusted(request: JobRequest, head: Snapshot, path: str) -> bool:
     resolved = head.resolve(path)
     return resolved is not None and blob_of(head.tree[resolved]) in request.trusted

@@ -46,7 +46,7 @@ def _make_from_debian(
     engine: Engine, name: str, mirror: str | None, proxy: str | None, output: Callable[[str], None]
 ) -> None:
     if not (program := shutil.which("mmdebstrap")):
-        raise SetupFailed("mmdebstrap, from Debian or Ubuntu, is not installed.")
+        raise SetupFailed("Debian's or Ubuntu's packages mmdebstrap and uidmap are not installed.")
     with tempfile.TemporaryDirectory() as folder:
         command = [
             program,

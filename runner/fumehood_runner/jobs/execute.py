@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from ..checks import CHECKS
+from ..config_source import is_passed_over
 from ..edits import find_edits
 from ..errors import EngineError, FumehoodError, SandboxLost
 from ..notes import NoteText
@@ -24,6 +25,11 @@ _NOT_COMPARED = NoteText(
     "No change was compared: there is no base, or it equals the working tree.",
     "未比较任何变更：没有基线，或基线与工作区相同。",
 )
+_UNTRUSTED = NoteText(
+    "config_untrusted",
+    "The edit to the configuration was not applied. A person can vouch for it with `fumehood trust`.",
+    "对配置的修改没有生效。可由人运行 `fumehood trust` 予以确认。",
+)
 _TESTS_OFF = NoteText("tests_off", "No tests ran: the configuration switches them off.", "未运行测试：配置已将其关闭。")
 
 
@@ -36,6 +42,8 @@ def execute(job: Job, task: Task) -> None:
         job.changed_files = len(changes := difference(task.base.tree, task.head.tree))
         if is_gate:
             job.edits = find_edits(task, changes)
+        if is_passed_over(task.request, task.head, task.base):
+            job.notes.append(_UNTRUSTED())
     elif is_gate:
         job.notes.append(_NOT_COMPARED())
     if is_gate:
