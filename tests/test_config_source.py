@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from fumehood import Client
 from fumehood.cli.results import check_report_file, deliver, format_of
 from fumehood_runner.errors import InvalidInput
 
@@ -121,3 +122,14 @@ def test_the_report_files_suffix_names_its_format(hood, project, tmp_path):
     for unfit in (project / ".", project / "notes.txt/a.md"):
         with pytest.raises(InvalidInput, match="Name a"):
             check_report_file(str(unfit))
+
+
+def test_a_report_replaces_a_link_in_the_project_and_follows_one_to_an_open_stream(project, tmp_path):
+    client = Client(home=tmp_path / "home")
+    (project / "report.md").symlink_to(project.write({"mine": "kept"}) / "mine")
+    client.save(project / "report.md", b"report")
+    assert [(project / name).read_text() for name in ("mine", "report.md")] == ["kept", "report"]
+    # As /dev/stdout is when the output goes to a file.
+    with (tmp_path / "output").open("wb") as output:
+        client.save(f"/dev/fd/{output.fileno()}", b"report")
+    assert (tmp_path / "output").read_text() == "report"

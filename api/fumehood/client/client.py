@@ -172,15 +172,16 @@ class Client:
 
     def save(self, path: PathLike, content: bytes) -> None:
         """Write a report or an artifact. Until it is edited, it is no part of any later change."""
+        file = Path(path)
         try:
-            Path(path).parent.mkdir(parents=True, exist_ok=True)
-            # The change may have put a link where the report goes.
-            if Path(path).is_symlink() and not Path(path).is_char_device() and not Path(path).is_fifo():
-                Path(path).unlink()
-            Path(path).write_bytes(content)
+            file.parent.mkdir(parents=True, exist_ok=True)
+            # The change may have put a link where the report goes. Links such as /dev/stdout are the system's.
+            if file.is_symlink() and file.parent.resolve() not in (Path("/dev"), Path("/dev/fd").resolve()):
+                file.unlink()
+            file.write_bytes(content)
         except OSError as error:
             raise InvalidInput(f"{path} cannot be written ({error.strerror}). Name another file.") from None
-        FileRecords(self.home / "reports").add(Path(path), content)
+        FileRecords(self.home / "reports").add(file, content)
 
     def trust(self, path: PathLike = ".") -> Path:
         """Vouch for the project's configuration as it is now, even where it differs from the base's."""
