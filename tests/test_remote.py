@@ -2,11 +2,13 @@
 
 import json
 import subprocess
+from types import SimpleNamespace
 
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from fumehood import Client, __version__
+from fumehood.client import connection
 from fumehood.identity import read_address, read_token
 from fumehood_runner.errors import ControllerUnreachable, Forbidden, FumehoodError, InvalidInput
 from support.engines import make_certificate
@@ -116,6 +118,21 @@ def test_the_client_waits_out_a_full_queue_and_resumes_a_cut_log(listen, tmp_pat
     server = listen({"/v1/jobs/j/events": events})
     assert [event.text for event in Client(server.url, "token", home=tmp_path).events("j")] == ["one", "two"]
     assert "offset=10" in server.paths[-1]
+
+
+def test_long_waits_that_are_cut_short_do_not_use_up_the_clients_patience(listen, tmp_path, monkeypatch):
+    passed, waits = [], iter([0, 50, 50, 50, 0])
+    monkeypatch.setattr(connection, "time", SimpleNamespace(monotonic=lambda: sum(passed), sleep=passed.append))
+
+    def jobs(request):
+        passed.append(seconds := next(waits, 0.001))
+        return 200, OURS | ({"content-length": 9} if seconds else {}), b"[]"
+
+    client = Client(listen({"/v1/jobs": jobs}).url, "token", home=tmp_path)
+    assert (client.jobs(), client.jobs()) == ([], [])
+    # The control: it does give up on a server that hangs up at once.
+    with pytest.raises(ControllerUnreachable):
+        client.jobs()
 
 
 def test_a_controller_of_another_version_is_named(listen, tmp_path):

@@ -78,12 +78,16 @@ class Connection:
             address, token = self._find()
             sent = {"authorization": f"Bearer {token}", "content-type": "application/json", **(headers or {})}
             sent |= {AGENT_HEADER: "1"} if self._agent else {}
+            began = time.monotonic()
             try:
                 content = self._counted(body()) if body else None
                 response = self._http.request(
                     method, address + place, body=content, headers=sent, preload_content=not stream
                 )
             except urllib3.exceptions.HTTPError as error:
+                # A long wait that a proxy or a restart has cut short was no time without an answer.
+                if deadline and isinstance(error, urllib3.exceptions.ProtocolError):
+                    deadline += time.monotonic() - began
                 deadline = deadline or time.monotonic() + _PATIENCE_SECONDS
                 self._recover(address, error, give_up=time.monotonic() > deadline)
                 continue
