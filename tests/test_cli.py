@@ -108,6 +108,8 @@ def test_a_closed_pipe_cancels_the_job(hood, project):
         (["test", "--timeout", "soon"], "--timeout"),
         (["run", "-e", "NOVALUE", "true"], "NAME=VALUE"),
         (["show", "nope"], "There is no job 'nope'. `fumehood jobs` lists them."),
+        (["show", "jobs/nope"], "A name or an id has no slash in it"),
+        (["check", "-e", "1=x"], "Error: env.1.[key]: String should match"),
         (["jobs", "--server", "host:1"], "must start with http://"),
     ],
 )

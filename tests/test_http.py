@@ -156,6 +156,13 @@ def test_a_bad_request_starts_no_job(http, empty, fields, status, cause):
     assert (reply.status_code, cause in reply.json()["detail"]) == (status, True), reply.text
 
 
+def test_only_a_body_that_is_not_json_is_told_to_be(http):
+    for content, kind in (('{"head": "x"}', "text/plain"), ("{", "application/json"), ("", "application/json")):
+        reply = http.post("/v1/jobs", content=content, headers={"content-type": kind})
+        assert (reply.status_code, "Content-Type: application/json" in reply.text) == (422, True)
+    assert http.post("/v1/jobs", json={}).json()["detail"] == "give either head, or git. Change that, and try again."
+
+
 def test_jobs_are_listed_in_pages(new_hood, project):
     client = new_hood().client
     ids = [client.submit(project, command=["true"]).id for _ in range(3)]

@@ -18,6 +18,7 @@ from fumehood_runner.tokens import AGENT_SCOPES, Token
 
 from ..client.fixes import issue_fields
 from ..server.access import allowed_run
+from ..server.common import problems_text
 from ..server.following import CANCEL_SECONDS, log_text, until, until_done
 from .tools import create_server
 
@@ -81,7 +82,7 @@ class _Backend:
                 raise InvalidInput(
                     f"This server takes no paths. `source` and `base` each: {self.source_help}"
                 ) from None
-            raise InvalidInput(f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}.") from None
+            raise InvalidInput(f"{problems_text([problem])}.") from None
 
 
 class McpEndpoint:

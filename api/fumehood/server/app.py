@@ -13,7 +13,7 @@ from starlette.types import ASGIApp
 from fumehood_runner import __version__
 from fumehood_runner.controller import Controller
 from fumehood_runner.doctor import diagnose
-from fumehood_runner.errors import FumehoodError, InvalidInput
+from fumehood_runner.errors import FumehoodError, InvalidInput, NotFound
 from fumehood_runner.results import Diagnosis
 from fumehood_runner.retention.removed import Removed
 from fumehood_runner.settings import ModelChoice
@@ -25,6 +25,7 @@ from ..web.page import page_routes
 from ..web.sessions import Sessions
 from ..web.views import view_routes
 from .access import local_only
+from .common import problems_text
 from .connection_routes import connection_routes
 from .fix_routes import fix_routes
 from .guard import Activity, Guard, error_response
@@ -100,13 +101,24 @@ def create_app(controller: Controller, token: str, activity: Activity, *, privat
 
     @app.exception_handler(RequestValidationError)
     async def invalid_request(request: Request, error: RequestValidationError) -> Response:
-        problems = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors()[:5])
-        advice = "Send JSON with `Content-Type: application/json`; /docs describes each request."
-        return error_response(InvalidInput(f"{one_line('; '.join(problems), 1000)}. {advice}"))
+        return error_response(InvalidInput(_explain(error)))
+
+    @app.exception_handler(404)
+    async def no_route(request: Request, error: Exception) -> Response:
+        advice = "A name or an id has no slash in it, and /docs lists the routes."
+        return error_response(NotFound(f"There is nothing at {one_line(request.scope['path'], 200)}. {advice}"))
 
     _declare_token(app)
     # Around all else, so that even the reply to a crash is counted and names the version.
     return Observer(app, metrics)
+
+
+def _explain(error: RequestValidationError) -> str:
+    """People read this too, on the page and from the CLI."""
+    problems = error.errors()[:5]
+    if problems[0]["loc"][0] == "body" and not isinstance(error.body, dict):
+        return "The body must be a JSON object, sent with `Content-Type: application/json`. /docs describes each."
+    return f"{problems_text(each | {'loc': each['loc'][1:]} for each in problems)}. Change that, and try again."
 
 
 def _declare_token(app: FastAPI) -> None:
