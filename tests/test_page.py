@@ -20,11 +20,13 @@ from support.projects import Project
 
 HOSTILE = "<img src=x onerror=alert(1)><i id=injected>"
 # In milliseconds. A test may be the first to need an image, and then waits for its build.
-PATIENCE = 600_000
+PATIENCE = 300_000
 
 
 @pytest.fixture(scope="module")
 def browser():
+    # Playwright's own Node needs it.
+    from_debian("libatomic1")
     if not shutil.which("chromium"):
         from_debian("chromium")
     expect.set_options(timeout=PATIENCE)
@@ -76,6 +78,7 @@ def test_a_live_log_then_cancel_and_rerun_by_keyboard(hood, project, page):
 
     page.get_by_role("button", name="中文").click()
     expect(page.get_by_role("heading", level=1)).to_contain_text("已取消")
+    expect(page.get_by_role("button", name="English")).to_be_focused()
     light = page.evaluate("getComputedStyle(document.body).backgroundColor")
     page.get_by_role("button", name="深色").click()
     expect(page.locator("body")).not_to_have_css("background-color", light)
@@ -145,6 +148,25 @@ def test_a_person_sends_back_edits_and_accepts(hood, project, page):
     page.get_by_role("button", name="Complete").click()
     expect(page.get_by_role("heading", level=1)).to_contain_text("complete")
     assert (hood.client.rounds.get(started.id).completed_by, shows_as_text(page, 4)) == ("owner", True)
+
+
+def test_an_edit_keeps_what_was_not_edited(hood, project, page):
+    form = {"name": "form", "method": "POST", "path": "/", "body": "--a\r\n\r\nb\r\n--a--\r\n"}
+    form["capture"] = {"id": ["$.id", "$.data.id"]}
+    started = hood.client.rounds.start(project.write(backend({})), "Forms", endpoints=[form])
+    hood.client.rounds.wait(started.id)
+    page.goto(hood.client.link(f"rounds/{started.id}", sign_in=True))
+    tab(page, "Edit")
+    for title in ("Renamed", "Captures more"):
+        page.get_by_label("Title").fill(title)
+        if title == "Renamed":
+            page.get_by_label("Name", exact=True).fill("upload")
+        else:
+            page.get_by_label("Capture").fill(page.get_by_label("Capture").input_value() + "\nkey: $.key")
+            form["capture"]["key"] = ["$.key"]
+        press(page, "Save")
+        expect(page.get_by_role("heading", name=title).or_(page.locator("#problem p"))).to_contain_text(title)
+        assert hood.client.rounds.get(started.id).endpoints == [form | {"name": "upload"}]
 
 
 def press(page, name):

@@ -1,6 +1,6 @@
 // The frame around every page: signing in, the header, and which page an address means.
 import { SignedOut, get, me, request, send } from "./api.js";
-import { button, el, empty, field, fill, form, language, navLinks, refill, say, showProblem, stored } from "./dom.js";
+import { button, el, empty, field, form, language, navLinks, refill, say, showProblem, stored } from "./dom.js";
 import { jobPage } from "./job.js";
 import { jobList, roundList, runList } from "./lists.js";
 import { projectList, projectPage, startPage } from "./projects.js";
@@ -41,9 +41,10 @@ function signInPage() {
   );
 }
 
+const isDark = () => (stored.get("theme") ?? (matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "")) === "dark";
+
 function drawHeader(section) {
-  const dark = (stored.get("theme") ?? (matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "")) === "dark";
-  Object.assign(document.documentElement, { lang: say("en", "zh-Hans"), className: dark ? "dark" : "" });
+  const dark = isDark();
   const choose = (name, value) => () => (stored.set(name, value), route());
   const signOut = () => send("DELETE", "session").then(choose("session", null));
   const names = {
@@ -54,7 +55,7 @@ function drawHeader(section) {
     settings: say("Settings", "设置"),
     api: "HTTP",
   };
-  fill(
+  refill(
     document.querySelector("header"),
     el("strong", el("img", { src: "static/icon.svg", alt: "" }), "Fumehood"),
     el("nav", { ariaLabel: say("Pages", "页面") }, navLinks("", section, names)),
@@ -69,28 +70,31 @@ async function route() {
   const { signal } = (leaving = new AbortController());
   const [path, query] = location.hash.replace(/^#\/?/, "").split("?");
   const [section = "jobs", ...rest] = path.split("/").filter(Boolean).map(asSegment);
+  let hasHeader = false;
   const show = (title, ...children) => {
     signal.throwIfAborted();
     document.title = `${title} · Fumehood`;
+    // Once for each address: a click on a link that is being replaced is lost.
+    if (!hasHeader) drawHeader(section);
+    hasHeader = true;
     refill(main, children);
   };
   const view = { signal, show, redraw: route };
+  Object.assign(document.documentElement, { lang: say("en", "zh-Hans"), className: isDark() ? "dark" : "" });
   showProblem(null);
   try {
     if (query?.startsWith("code=")) {
       history.replaceState(null, "", `#/${path}`);
       await signIn(query.slice(5)).catch(showProblem);
     }
-    drawHeader(section);
     if (section === "api") return await reference(view);
     Object.assign(me, await get("caller", signal));
-    drawHeader(section);
     await (Object.hasOwn(PAGES, section) ? PAGES[section] : PAGES.jobs)(view, ...rest);
   } catch (error) {
     if (signal.aborted) return;
     if (!(error instanceof SignedOut)) return show(say("Error", "出错"), empty(error.message));
     me.name = null;
-    drawHeader(section);
+    hasHeader = false;
     show(say("Sign in", "登录"), signInPage());
   }
 }

@@ -25,7 +25,7 @@ function drawn(name, text) {
 /** The hash names one version, so what is shown is what the run listed, whatever has happened since. */
 const pathOf = (run, { name, sha256 }) => `fixes/${run.id}/artifacts/${name.split("/").map(encodeURIComponent).join("/")}${sha256 && `?sha256=${sha256}`}`;
 
-export async function artifactBody(run, file) {
+async function artifactBody(run, file) {
   const large = say("Too large to show. Save it to read it.", "内容过大，无法显示。请保存后阅读。");
   return [
     file.size > SHOWN_BYTES ? empty(large) : drawn(file.name, await getText(pathOf(run, file))),
@@ -33,7 +33,7 @@ export async function artifactBody(run, file) {
   ];
 }
 
-export const artifactTitle = (file) => [el("code", file.name), " ", el("small", sizeText(file.size))];
+const artifactTitle = (file) => [el("code", file.name), " ", el("small", sizeText(file.size))];
 export const foldedArtifact = (run, file) => folded(artifactTitle(file), () => artifactBody(run, file));
 
 /** Loaded before it is drawn, so that nobody can decide on what has not arrived. */

@@ -70,7 +70,7 @@ export function showProblem(error) {
 }
 
 /** Runs an action once at a time, and shows what goes wrong. */
-export function guarded(action) {
+function guarded(action) {
   let busy = false;
   return async (event) => {
     event?.preventDefault();

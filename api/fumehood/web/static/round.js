@@ -69,9 +69,17 @@ function results({ round, endpoints: views }, write) {
   ];
 }
 
-const asLines = (pairs = {}) => Object.entries(pairs).map((pair) => pair.join(": ")).join("\n");
-const fromLines = (text) =>
-  Object.fromEntries(text.split("\n").filter((line) => line.trim()).map((line) => line.split(/:(.*)/, 2).map((part) => part.trim())).map(([name, value = ""]) => [name, value]));
+// A capture may have several paths to try, and each gets a line.
+const asLines = (named = {}) => Object.entries(named).flatMap(([name, values]) => [values].flat().map((value) => `${name}: ${value}`)).join("\n");
+const pairsIn = (text) => text.split("\n").filter((line) => line.trim()).map((line) => line.split(/:(.*)/, 2)).map(([name, value = ""]) => [name.trim(), value.trim()]);
+const capturesIn = (text) => pairsIn(text).reduce((all, [name, path]) => all.set(name, [...(all.get(name) ?? []), path]), new Map());
+
+/** Until it is edited, `read` gives `stored` itself: a text area drops the returns of a multipart body. */
+function textFor(stored, value, fromText) {
+  const area = el("textarea", { value, rows: 2 });
+  const shown = area.value;
+  return Object.assign(area, { read: () => (area.value === shown ? stored : fromText(area.value)) });
+}
 
 /** Returns the fields for one endpoint, with `read` for what they hold. What they do not show is kept. */
 function endpointFields(endpoint) {
@@ -79,18 +87,16 @@ function endpointFields(endpoint) {
   const name = el("input", { value: endpoint.name ?? "" });
   const method = el("input", { value: endpoint.method ?? "GET", required: true });
   const path = el("input", { value: endpoint.path, required: true });
-  const [headers, body, capture] = [asLines(endpoint.headers), shownBody, asLines(endpoint.capture)].map((value) => el("textarea", { value, rows: 2 }));
-  const readBody = () => {
-    if (body.value === shownBody) return endpoint.body;
-    return /^\s*[[{]/.test(body.value) ? parse(body.value) : body.value || null;
-  };
+  const headers = textFor(endpoint.headers, asLines(endpoint.headers), (text) => Object.fromEntries(pairsIn(text)));
+  const body = textFor(endpoint.body, shownBody, (text) => (/^\s*[[{]/.test(text) ? parse(text) : text || null));
+  const capture = textFor(endpoint.capture, asLines(endpoint.capture), (text) => Object.fromEntries(capturesIn(text)));
   const card = el(
     "section.card",
     el("div.columns", field(say("Name", "名称"), name), field(say("Method", "方法"), method), field(say("Path", "路径"), path)),
     el("div.columns", field(say("Headers", "请求头"), headers, "Name: value"), field(say("Body", "请求体"), body, say("JSON or text", "JSON 或文本")), field(say("Capture", "捕获"), capture, "token: $.token")),
     el("div.actions", button(say("Move up", "上移"), () => card.previousSibling?.before(card)), button(say("Remove", "删除"), () => card.remove())),
   );
-  const read = () => ({ ...endpoint, name: name.value, method: method.value, path: path.value, headers: fromLines(headers.value), body: readBody(), capture: fromLines(capture.value) });
+  const read = () => ({ ...endpoint, name: name.value, method: method.value, path: path.value, headers: headers.read(), body: body.read(), capture: capture.read() });
   return Object.assign(card, { read });
 }
 
