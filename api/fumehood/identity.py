@@ -3,7 +3,6 @@
 import base64
 import hashlib
 import hmac
-import json
 import os
 import secrets
 from contextlib import suppress
@@ -11,6 +10,7 @@ from pathlib import Path
 
 import fumehood_runner
 from fumehood_runner.home import when_free, write_private
+from fumehood_runner.text import as_text
 
 # The exit code of a controller that found another one running.
 ALREADY_RUNNING = 3
@@ -76,7 +76,5 @@ def fingerprint(home: Path) -> str:
 
 def _read_line(path: Path) -> str:
     with suppress(FileNotFoundError):
-        content = when_free(path.read_bytes)
-        # Windows PowerShell's `>` writes UTF-16.
-        return content.decode(json.detect_encoding(content), "replace").strip()
+        return as_text(when_free(path.read_bytes)).strip()
     return ""

@@ -11,9 +11,10 @@ from typing import Any
 import click
 
 from fumehood_runner.results import CheckKind, Job, Language
+from fumehood_runner.text import as_text
 
 from ..client.client import Client
-from ..client.requests import as_text, read_file
+from ..client.requests import read_file
 from . import options
 from .results import check_report_file, deliver, format_of, print_result, save_artifacts
 from .watching import Watcher

@@ -5,9 +5,9 @@ import sys
 import click
 
 from fumehood_runner.fix.hosts import HOST_KINDS, HostKind
+from fumehood_runner.text import as_text
 
 from ..client.client import Client
-from ..client.requests import as_text
 from . import options
 from .results import print_list
 

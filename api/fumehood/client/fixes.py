@@ -26,12 +26,13 @@ from fumehood_runner.fix.model import (
     in_force,
 )
 from fumehood_runner.results import Language
+from fumehood_runner.text import as_text
 
 from .branches import make_branch, origin_of
 from .connection import LONG_POLL_SECONDS, Connection, Reply
 from .merging import reversed_change
 from .options import Options, PathLike
-from .requests import Requests, as_text, read_file, workspace_of
+from .requests import Requests, read_file, workspace_of
 from .working_tree import write_change
 
 _MAX_DOCUMENT = 100_000

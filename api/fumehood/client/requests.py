@@ -1,7 +1,6 @@
 """Uploads a folder and describes it as a job request."""
 
 import hashlib
-import json
 import os
 import socket
 from collections.abc import Callable, Sequence
@@ -13,6 +12,7 @@ from fumehood_runner.errors import Conflict, InvalidInput, NotFound
 from fumehood_runner.model_variables import model_from, reviewer_from
 from fumehood_runner.names import CONFIG_NAMES
 from fumehood_runner.results import CheckKind
+from fumehood_runner.text import as_text
 
 from .connection import Connection
 from .memory import FileRecords, blob_ids
@@ -59,11 +59,6 @@ class Requests:
             content = read_file(Path(config))
             request |= {"config": as_text(content), "config_name": Path(config).name, "trusted": blob_ids(content)}
         return request | {"checks": checks}
-
-
-def as_text(content: bytes) -> str:
-    """Windows PowerShell saves UTF-16."""
-    return content.decode(json.detect_encoding(content), "replace")
 
 
 def workspace_of(root: Path) -> str:

@@ -3,10 +3,8 @@
 from fastapi import APIRouter
 
 from fumehood_runner.errors import InvalidInput
-from fumehood_runner.fix.model import TITLES
 from fumehood_runner.fix.projects import Projects
-from fumehood_runner.fix.prompts import BRIEFS
-from fumehood_runner.fix.requests import FixSettings, Project, ShownSettings, StageDefault
+from fumehood_runner.fix.requests import FixSettings, Project, ShownSettings
 
 
 def project_routes(projects: Projects) -> APIRouter:
@@ -36,18 +34,12 @@ def project_routes(projects: Projects) -> APIRouter:
     @router.get("/settings/fix")
     def get_fix_settings() -> ShownSettings:
         """What is stored, and each stage's built-in prompt and timeout."""
-        defaults = [
-            StageDefault(stage=stage, title=title, prompt=BRIEFS[stage].role, timeout=BRIEFS[stage].timeout)
-            if stage in BRIEFS
-            else StageDefault(stage=stage, title=title)
-            for stage, (title, _) in TITLES.items()
-        ]
-        return ShownSettings(settings=projects.settings, defaults=defaults)
+        return projects.shown()
 
     @router.put("/settings/fix")
     def put_fix_settings(settings: FixSettings) -> ShownSettings:
         """Replaces them all. A stage's setting takes effect with its next job."""
         projects.save_settings(settings)
-        return get_fix_settings()
+        return projects.shown()
 
     return router

@@ -290,8 +290,7 @@ rules:
     severity: ERROR
     message: Request data is run as a script or compiled as a template.
     pattern-sinks:
-      - &evaluate
-        patterns:
+      - patterns:
           - pattern-either:
               - pattern: template.New(...). ... .Parse($CODE)
               - pattern: '($TEMPLATE : *template.Template).Parse($CODE)'
