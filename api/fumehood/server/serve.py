@@ -55,6 +55,7 @@ class _Server(uvicorn.Server):
         """The first SIGTERM lets running jobs end. Any other signal puts them back in the queue."""
         if sig == signal.SIGTERM and not self._terminating:
             self._terminating = True
+            self._controller.queue.hold()
         else:
             super().handle_exit(sig, frame)
 
