@@ -4,12 +4,15 @@ import os
 import signal
 import subprocess
 from contextlib import closing, suppress
+from itertools import islice
 
 import docker
 import pytest
 
 from fumehood_runner.errors import EngineError, NoRoom
+from support.containers import base_image, inspected
 from support.engines import SpareEngine
+from support.hold import WAIT, Hold, starts
 from support.hood import Hood, engine, eventually
 from support.marks import alone_on_kubernetes
 from support.soak import OnDocker, OnKubernetes, Soak
@@ -38,14 +41,13 @@ def test_a_short_soak_on_kubernetes(cluster, tmp_path):
 def test_a_job_starts_again_after_an_engine_restart_and_is_a_fault_the_third_time(new_hood, project):
     with closing(SpareEngine()) as spare:
         hood = new_hood(engine=spare.address)
-        job = hood.client.submit(project, command=["sh", "-c", "echo ready; sleep 600"])
-        starts = (event for event in hood.client.events(job.id) if event.text == "ready\n")
-        next(starts)
+        job = hood.client.submit(project, command=WAIT)
+        next(running := starts(hood, job))
         spare.stop()
         with pytest.raises(EngineError, match="did not answer"):
             hood.client.run(["true"], project)
         spare.start()
-        for _ in starts:
+        for _ in running:
             for container in spare.api.containers():
                 with suppress(docker.errors.APIError):
                     spare.api.kill(container)
@@ -57,16 +59,18 @@ def test_a_job_starts_again_after_an_engine_restart_and_is_a_fault_the_third_tim
 
 
 def test_a_lost_service_is_not_the_failure_of_the_tests(new_hood, project):
-    hood = new_hood()
-    image = engine().images(filters={"reference": "fumehood.invalid/base"})[0]["RepoTags"][0]
+    hood, hold = new_hood(), Hold()
     config = f"""
-        services: {{web: {{image: "{image}", port: 8000, command: python3 -m http.server 8000}}}}
-        test: {{command: "echo ready; sleep 3; curl -s localhost:8000 >/dev/null"}}
+        services: {{web: {{image: "{base_image()}", port: 8000, command: python3 -m http.server 8000}}}}
+        test: {{command: "{hold.command}; curl -s localhost:8000 >/dev/null"}}
     """
     job = hood.client.submit(project.write({".fumehood.yaml": config}), ["test"])
-    hood.wait_for_output(job, "ready\n")
-    (service,) = [each for each in hood.containers() if "http.server" in str(engine().top(each["Id"]))]
+    next(running := starts(hood, job))
+    (service,) = [each for each in inspected(hood, 3) if "http.server" in str(engine().top(each))]
     engine().kill(service)
+    hold.release()
+    next(running)
+    hold.release()
     assert hood.client.wait(job.id).checks[0].status == "passed"
     assert hood.log(job, "stdout") == "ready\n" * 2
 
@@ -96,10 +100,10 @@ def test_a_lasting_fault_in_one_project_hides_no_failure_of_another(new_hood, pr
     assert (job.verdict, hood.log(job).count("Starting again")) == ("FAIL", 2)
 
 
-@pytest.mark.parametrize(("signals", "starts"), [(1, 1), (2, 2)], ids=["once", "twice"])
-def test_sigterm_lets_running_jobs_end_and_a_second_puts_them_back(new_hood, project, signals, starts):
-    hood = new_hood(concurrency=1)
-    running = hood.client.submit(project, command=["sh", "-c", "echo ready; sleep 3"])
+@pytest.mark.parametrize("signals", [1, 2], ids=["once", "twice"])
+def test_sigterm_lets_running_jobs_end_and_a_second_puts_them_back(new_hood, project, signals):
+    hood, hold = new_hood(concurrency=1), Hold()
+    running = hood.client.submit(project, command=["sh", "-c", hold.command])
     queued = hood.client.submit(project, command=["true"])
     hood.wait_for_output(running, "ready")
     first = hood.pid
@@ -107,10 +111,15 @@ def test_sigterm_lets_running_jobs_end_and_a_second_puts_them_back(new_hood, pro
         os.kill(first, signal.SIGTERM)
         # Two signals at once would arrive as one.
         hood.client.jobs(1)
+    if signals == 1:
+        hold.release()
     eventually(lambda: not is_running(first))
     assert not (hood.home / f"logs/{queued.id}.jsonl").exists()
+    if signals == 2:
+        assert len(list(islice(starts(hood, running), 2))) == 2
+        hold.release()
     assert [hood.client.wait(job.id).verdict for job in (running, queued)] == ["PASS", "PASS"]
-    assert hood.log(running, "stdout") == "ready\n" * starts
+    assert hood.log(running, "stdout") == "ready\n" * signals
 
 
 @pytest.fixture
@@ -133,10 +142,11 @@ def test_a_full_disk_refuses_new_work_and_harms_nothing_stored(on_small_disk, pr
         hood.client.run(["true"], project)
     (project / "large").unlink()
 
-    running = hood.client.submit(project, command=["sh", "-c", "echo ready; sleep 2; seq 500000"])
+    running = hood.client.submit(project, command=["sh", "-c", f"{(hold := Hold()).command}; seq 500000"])
     hood.wait_for_output(running, "ready")
     with pytest.raises(OSError, match="No space"):
         filler.write_bytes(bytes(64 << 20))
+    hold.release()
     refused = hood.cli("run", "--root", project, "true")
     assert (refused.returncode, "fumehood gc" in refused.stderr) == (2, True), refused.stderr
     # A write that is not refused beforehand.

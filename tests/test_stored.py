@@ -54,7 +54,7 @@ def test_an_environment_goes_once_it_is_forgotten_or_replaced_and_no_job_holds_i
     services.sandboxes.close(15)
 
 
-def test_only_fumehoods_own_images_are_listed_and_none_in_use_is_removed(hood, project):
+def test_only_fumehoods_own_images_are_listed_and_none_in_use_is_removed(hood, new_hood, project):
     hood.client.run(["true"], project)
     with closing(SpareEngine()) as spare:
         engine = connect(Settings(engine=spare.address), "test")
@@ -76,6 +76,13 @@ def test_only_fumehoods_own_images_are_listed_and_none_in_use_is_removed(hood, p
         assert engine.remove_image(built[0].name)
         assert all("/base:" in each.name for each in engine.own_images())
         pod.remove()
+
+        # Environments are keyed by an image's id, so it stays when another controller's build takes over the name.
+        images = services_in(new_hood(engine=spare.address)).images
+        first, container = images.get(BASE, QUIET), spare.api.create_container(base.id, "true")
+        for each in engine.own_images():
+            spare.api.commit(container, *each.name.split(":"))
+        assert images.find(BASE) != images.get(BASE, QUIET) == first
 
 
 @on_kubernetes
