@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import tempfile
@@ -39,8 +40,21 @@ class SpareEngine:
         self._process.terminate()
         self._process.wait()
 
+    def kill(self):
+        """Its containers live on."""
+        runtime = Path("/proc", (self.folder / "exec/containerd/containerd.pid").read_text())
+        self._process.kill()
+        self._process.wait()
+        # That dies with it, and the next dockerd would take its corpse for a running one.
+        eventually(lambda: not runtime.exists())
+
     def close(self):
         self.stop()
+        # A dockerd that was killed leaves shims with nothing to watch.
+        for command in Path("/proc").glob("[0-9]*/cmdline"):
+            with suppress(OSError):
+                if f"\0-address\0{self.folder}/".encode() in command.read_bytes():
+                    os.kill(int(command.parent.name), signal.SIGKILL)
         for line in reversed(Path("/proc/mounts").read_text().splitlines()):
             if (mounted := line.split()[1]).startswith(f"{self.folder}/"):
                 subprocess.run(["umount", "--lazy", mounted], check=False)

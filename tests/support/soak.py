@@ -72,9 +72,10 @@ _SHARE_WITH_KILLS = 0.6
 
 
 class OnDocker:
-    def __init__(self, home):
+    def __init__(self, home, *, kill_engine=False):
         self._engine = SpareEngine()
         self.hood = Hood(home, engine=self._engine.address, limits={"primed": "1GiB"})
+        self._end_engine = self._engine.kill if kill_engine else self._engine.stop
         self.faults = {"engine restart": self._restart, "container killed": self._kill_one}
 
     def left(self):
@@ -85,7 +86,7 @@ class OnDocker:
         self._engine.close()
 
     def _restart(self, chance):
-        self._engine.stop()
+        self._end_engine()
         self._engine.start()
 
     def _kill_one(self, chance):
@@ -130,7 +131,11 @@ class Soak:
             assert _signature(job) == expected if expected else job.checks[0].findings, job
         with ThreadPoolExecutor(_CLIENTS) as pool:
             working = [pool.submit(self._one, number) for number in range(count)]
-            self._make_faults(count, jobs_per_fault)
+            try:
+                self._make_faults(count, jobs_per_fault)
+            except BaseException:
+                pool.shutdown(wait=False, cancel_futures=True)
+                raise
         problems = [each.exception() for each in working if each.exception()]
         assert not problems, problems
         self._check_store()
@@ -142,11 +147,14 @@ class Soak:
         if name not in projects:
             projects[name] = Project(self._folder / str(threading.get_ident()) / name).commit(files)
         projects[name].write(edit | {"note.py": f"# {key}"})
-        while True:
-            # With no engine, a job is refused and not accepted.
+
+        def accepted():
+            # With no engine, a job is refused.
             with suppress(EngineError):
                 return self._hood.client.submit(projects[name], idempotency_key=key, **request)
             time.sleep(0.5)
+
+        return eventually(accepted)
 
     def _one(self, number):
         try:
@@ -251,12 +259,15 @@ def _resources(pid):
 @click.option("--jobs", default=1000, type=click.IntRange(1), show_default=True)
 @click.option("--jobs-per-fault", default=12, type=click.IntRange(1), show_default=True)
 @click.option("--seed", default=1, show_default=True)
-def main(engine, jobs, jobs_per_fault, seed):
+@click.option("--kill-engine", is_flag=True, help="Restart Docker with kill -9.")
+def main(engine, jobs, jobs_per_fault, seed, kill_engine):
     folder, started = Path(tempfile.mkdtemp(prefix="soak")), time.monotonic()
     click.echo(f"The controller's home is {folder / 'home'}.")
     with ExitStack() as stack:
         cluster = engine == "kubernetes" and stack.enter_context(closing(Cluster().start()))
-        place = OnKubernetes(folder / "home", cluster) if cluster else OnDocker(folder / "home")
+        place = (
+            OnKubernetes(folder / "home", cluster) if cluster else OnDocker(folder / "home", kill_engine=kill_engine)
+        )
         soak = Soak(stack.enter_context(closing(place)), folder, seed, with_tools=True)
         try:
             soak.run(jobs, jobs_per_fault)
