@@ -23,6 +23,7 @@ def test_a_change_cannot_switch_its_tests_off_but_its_caller_can(hood, project, 
     job = hood.client.check(project)
     assert (job.verdict, job.checks[0].output) == ("FAIL", "the tests ran\n")
     assert [(edit.path, edit.kind, edit.warns) for edit in job.edits] == [(".fumehood.yaml", "gate", True)]
+    assert [note.code for note in job.notes] == ["config_untrusted"]
 
     (tmp_path / "mine.yaml").write_text(SWITCHED_OFF)
     job = hood.client.check(project, config=tmp_path / "mine.yaml")
@@ -31,6 +32,7 @@ def test_a_change_cannot_switch_its_tests_off_but_its_caller_can(hood, project, 
     assert hood.cli("trust", project).returncode == 0
     job = hood.client.check(project)
     assert (kinds(job), [edit.warns for edit in job.edits]) == ([], [False])
+    assert [note.code for note in job.notes] == ["tests_off"]
 
     project.write({".fumehood.yaml": SWITCHED_OFF + "# Edited since.\n"})
     assert hood.client.check(project).verdict == "FAIL"

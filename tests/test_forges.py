@@ -136,6 +136,7 @@ def test_connections_on_the_command_line(new_hood, listen, project):
         command = hood.command("connection", "add", "lab", "--url", forge.url, *options)
         return subprocess.run(command, input=token, env=hood.environment(), capture_output=True)
 
+    assert b"connection test lab REPOSITORY`" in add(b"word", "--kind", "git").stdout
     for saved in (f"{TOKEN}\r\n".encode("utf-8-sig"), f"{TOKEN}\r\n".encode("utf-16")):
         assert add(saved, "--kind", "GitLab").returncode == 0
         assert hood.cli("connection", "test", "lab", forge.repository).returncode == 0

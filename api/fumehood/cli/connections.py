@@ -37,7 +37,9 @@ def add(
     """Add or replace a connection. The token is asked for, or read from standard input."""
     token = None if no_token else _read_token()
     added = Client(server).connections.add(name, kind, token, url=url, api_url=api_url, username=username)
-    click.echo(f"Stored {added.name} for {added.url}. Try it with `fumehood connection test {added.name}`.")
+    # Unless an API can be asked whose the token is, the test needs a repository.
+    arguments = added.name if added.api_url and token else f"{added.name} REPOSITORY"
+    click.echo(f"Stored {added.name} for {added.url}. Try it with `fumehood connection test {arguments}`.")
 
 
 @connection.command("list")

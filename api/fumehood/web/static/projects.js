@@ -51,7 +51,7 @@ export async function projectPage({ signal, show, redraw }, id) {
     { disabled: !me.may("approve") },
     el(
       "section.card",
-      field(say("Name", "名称"), name),
+      field(say("Name", "名称"), name, isNew && say("Letters, digits, dots and dashes, with no spaces.", "字母、数字、点和连字符，不含空格。")),
       git,
       field(say("Issues", "Issue"), issues, say("Links to keep at hand, one on a line.", "常用的 Issue 链接，每行一个。")),
       choices,
