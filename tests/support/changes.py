@@ -18,6 +18,8 @@ _VERSIONS = st.one_of(
 
 
 def _well_shaped(files):
+    # git cannot put a folder where a link leads to itself.
+    files = {path: file for path, file in files.items() if file != (LINK, os.path.basename(path).encode())}
     return {path: file for path, file in files.items() if not any(other.startswith(f"{path}/") for other in files)}
 
 
