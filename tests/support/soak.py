@@ -153,6 +153,7 @@ class Soak:
             with suppress(EngineError):
                 return self._hood.client.submit(projects[name], idempotency_key=key, **request)
             time.sleep(0.5)
+            return None
 
         return eventually(accepted)
 
