@@ -3,7 +3,7 @@
 import sqlite3
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -57,6 +57,10 @@ MIGRATIONS = [
 class Database:
     def __init__(self, path: Path, migrations: Sequence[str] = MIGRATIONS) -> None:
         self._lock = threading.RLock()
+        # A home folder that the user made is open to others. SQLite's other files take this one's mode.
+        path.touch(0o600)
+        with suppress(PermissionError):
+            path.chmod(0o600)
         self._connection = sqlite3.connect(path, check_same_thread=False)
         # In this mode a commit survives the death of the process, without waiting for the disk.
         self._connection.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;")

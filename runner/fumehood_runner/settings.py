@@ -41,6 +41,7 @@ def _fit_for_a_header(key: SecretStr) -> SecretStr:
 
 WebAddress = Annotated[str, AfterValidator(_web_address)]
 PlainAddress = Annotated[WebAddress, AfterValidator(_without_password)]
+OwnFile = Annotated[FilePath, BeforeValidator(lambda value: os.path.expanduser(str(value)))]
 # Zero would mean "no limit" to the engine.
 Size = Annotated[ByteSize, Field(gt=0)]
 
@@ -89,7 +90,7 @@ class Network(Section):
     rule_packs: bool = True
     """Whether the controller may fetch the semgrep rule packs that a project names."""
     proxy: WebAddress | None = None
-    extra_cas: tuple[FilePath, ...] = ()
+    extra_cas: tuple[OwnFile, ...] = ()
 
 
 class Images(Section):
@@ -115,7 +116,6 @@ def _from_quantity(value: object) -> object:
 
 Name = Annotated[str, Field(pattern=r"^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$", max_length=253)]
 Label = Annotated[str, BeforeValidator(lambda value: json.dumps(value) if isinstance(value, int) else value)]
-OwnFile = Annotated[FilePath, BeforeValidator(lambda value: os.path.expanduser(str(value)))]
 
 
 class Kubernetes(Section):

@@ -21,6 +21,7 @@ from .authority import Authority
 from .downloads import Downloads, Route
 from .mirrors import operator_mirrors
 from .proxy import Gate, Proxy
+from .proxy_transport import ProxyTransport
 from .registries import Registry
 
 ADDRESS = f"http://127.0.0.1:{BROKER_PORT}"
@@ -105,5 +106,4 @@ def upstream_client(network: Network) -> httpx.Client:
             trust.load_verify_locations(path)
         except ssl.SSLError:
             raise InvalidInput(f"{path} holds no certificate. Give network.extra_cas PEM files.") from None
-    limits = httpx.Limits(max_connections=None, max_keepalive_connections=64)
-    return httpx.Client(verify=trust, proxy=network.proxy, limits=limits, timeout=httpx.Timeout(180, connect=20))
+    return httpx.Client(transport=ProxyTransport(trust, network.proxy), timeout=httpx.Timeout(180, connect=20))

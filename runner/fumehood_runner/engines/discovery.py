@@ -79,8 +79,9 @@ def find_docker(settings: Settings) -> tuple[docker.APIClient, str]:
         return _open(chosen or {"base_url": _DEFAULT}, settings)
     except EngineError as error:
         if chosen:
+            step = "Give your user access to its socket" if "Permission denied" in str(error) else "Start it"
             raise EngineError(
-                f"{error} Start it, or correct DOCKER_HOST, the docker context or engine in settings.yaml."
+                f"{error} {step}, or correct DOCKER_HOST, the docker context or engine in settings.yaml."
             ) from error
         if not private.is_installed():
             raise EngineError(f"{error} {private.advice(str(error))}") from error
@@ -99,7 +100,10 @@ def _chosen(settings: Settings) -> dict[str, Any] | None:
             return {**kwargs_from_env(), "base_url": address}
         context = ContextAPI.kwargs_from_context()
     except (DockerException, ValueError) as error:
-        raise EngineError(f"Docker's own settings are broken: {error}. Check `docker context ls`.") from error
+        raise EngineError(
+            f"Docker's own settings are broken: {str(error).rstrip('.')}. "
+            "Check DOCKER_CERT_PATH and `docker context ls`."
+        ) from error
     address = context.get("base_url", _DEFAULT).replace("http+unix://", "unix://")
     return dict(context) if address != _DEFAULT else None
 
