@@ -1,6 +1,7 @@
 """What an operator's own shell and folders hold: proxy variables, a home made by hand, and paths with a tilde."""
 
 import os
+import socket
 
 import httpx
 import pytest
@@ -27,6 +28,14 @@ def test_proxy_variables_count_only_where_they_apply(monkeypatch, listen):
     assert get(HTTP_PROXY=f"127.0.0.1:{proxy.port}") == "proxied"
     assert get(NO_PROXY="fd00::/8, 127.0.0.0/8") == "direct"
     assert upstream_client(Network(proxy=proxy.url)).get(address).text == "proxied"
+
+
+def test_a_registry_that_cannot_be_reached_is_named_and_not_the_project(new_hood, project):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        hood = new_hood(network={"mirrors": {"pip": f"http://127.0.0.1:{closed.getsockname()[1]}/simple"}})
+        job = hood.client.test(project.write({"requirements.txt": "", "test_a.py": "def test(): pass"}))
+    assert "127.0.0.1 could not be reached" in job.checks[0].error
 
 
 def test_the_database_is_private_in_a_folder_that_is_not(tmp_path):

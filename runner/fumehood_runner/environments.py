@@ -138,10 +138,10 @@ class Environments:
                 sandbox.start_history(recipe.tree)
             sandbox.load(recipe.tree)
             sandbox.put({"broker.pem": self._broker.authority.certificate, **recipe.files})
-            self._broker.open_downloads(sandbox, access, progress.refusals)
+            downloads = self._broker.open_downloads(sandbox, access, progress.refusals)
             command = Command(f"set -e\n{recipe.script}", self._limits.install_timeout, recipe.folder, variables)
             if not (outcome := sandbox.run(command)).ok:
-                raise self._failure(recipe, outcome, len(progress.refusals) > refused_before)
+                raise self._failure(recipe, outcome, len(progress.refusals) > refused_before, downloads.unreached)
             if (size := sandbox.keep()) > self._limits.environment:
                 raise TooLarge(
                     f"Installing {recipe.title} took {size_text(size)}. Raise limits.environment in settings.yaml."
@@ -151,11 +151,13 @@ class Environments:
             self._stored.put(key, record := _Record(environment.volume, environment.path, size))
         return self._hold(record)
 
-    def _failure(self, recipe: Recipe, outcome: Outcome, refused: bool) -> SetupFailed:
+    def _failure(self, recipe: Recipe, outcome: Outcome, refused: bool, unreached: str) -> SetupFailed:
         if outcome.ended == "timeout":
             advice = "It ran out of time. Raise limits.install_timeout in the controller's settings.yaml."
         elif outcome.ended != "exited":
             advice = ending_text(outcome.ended)
+        elif unreached:
+            advice = f"{unreached.rstrip('.')}. Check network.mirrors, proxy and extra_cas in settings.yaml."
         elif refused:
             advice = "A download was refused. If you trust it, add it to network.allow in settings.yaml."
         else:

@@ -86,8 +86,9 @@ class Broker:
         addresses = [*filter(None, map(self.mirrors.get, names)), *self._network.allow]
         return names, [str(Route.to(address).target) for address in addresses]
 
-    def open_downloads(self, sandbox: Sandbox, access: Access, refusals: list[Refusal]) -> None:
-        self.open(sandbox, Downloads(self.client, access.routes), refusals)
+    def open_downloads(self, sandbox: Sandbox, access: Access, refusals: list[Refusal]) -> Downloads:
+        self.open(sandbox, downloads := Downloads(self.client, access.routes), refusals)
+        return downloads
 
     def open(self, sandbox: Sandbox, gate: Gate, refusals: list[Refusal]) -> None:
         sandbox.listen(Proxy(self.authority, gate, refusals).serve)

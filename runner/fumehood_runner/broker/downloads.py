@@ -66,6 +66,8 @@ class Downloads:
     def __init__(self, client: httpx.Client, routes: Sequence[Route]) -> None:
         self._client = client
         self._routes = sorted(routes, key=lambda route: -len(route.prefix.raw_path))
+        # Package managers print only the status of such a reply.
+        self.unreached = ""
 
     @contextmanager
     def answer(self, request: Request) -> Iterator[Reply]:
@@ -75,7 +77,8 @@ class Downloads:
         try:
             response = self._fetch(request, route, url)
         except httpx.HTTPError as error:
-            yield text_reply(502, f"{url.host} could not be reached: {one_line(str(error), 200)}")
+            self.unreached = f"{url.host} could not be reached: {one_line(str(error), 200)}"
+            yield text_reply(502, self.unreached)
             return
         with closing(response):
             if response.next_request:

@@ -97,7 +97,7 @@ class Images:
         arguments = {"PARENT": parent, "BROKER": setup, **dict(layer.arguments)}
         output = Output(progress.setup, self._settings.limits.output)
         with self._sandboxes.open(PodSpec(parent), progress.cancellation, progress.setup) as relay:
-            self._broker.open_downloads(relay, access, progress.refusals)
+            downloads = self._broker.open_downloads(relay, access, progress.refusals)
             built = self._engine.build(
                 self._name(layer), context, arguments, relay.pod, lambda text: output.write(1, text.encode())
             )
@@ -108,7 +108,7 @@ class Images:
             raise SetupFailed(
                 f"Building {layer.title} failed. If a download failed, set {mirrors}, network.proxy or "
                 "network.extra_cas in the controller's settings.yaml.",
-                output.end + refused,
+                output.end + refused + downloads.unreached,
             )
 
     def _seed(self, progress: Progress) -> str:
