@@ -5,7 +5,7 @@ import subprocess
 import zlib
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from fumehood_runner.database import Database
@@ -14,7 +14,7 @@ from fumehood_runner.fix.patches import PatchRefused, apply_patches, make_patch
 from fumehood_runner.settings import Limits
 from fumehood_runner.snapshots.blobs import BlobStore
 from fumehood_runner.snapshots.store import SnapshotStore
-from support.changes import FILE, read_tree, tree_pairs, write_tree
+from support.changes import FILE, LINK, read_tree, tree_pairs, write_tree
 from support.projects import Project
 
 NUMBERS = "".join(f"{number}\n" for number in range(1, 31))
@@ -40,6 +40,7 @@ def patched(store, files, *patches):
 
 
 @given(tree_pairs())
+@example(({"b": (LINK, b"a")}, {"moved": (LINK, b"a"), "b/a": (FILE, b"")}))
 def test_git_applies_what_is_made_and_so_does_fumehood(store, tmp_path_factory, pair):
     base, head = (stored(store, each) for each in pair)
     if not (patch := make_patch(base, head)):

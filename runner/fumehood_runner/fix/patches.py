@@ -37,11 +37,13 @@ def make_patch(base: Snapshot, head: Snapshot) -> bytes:
         raise TooLarge(f"The changed files hold over {size_text(MAX_BYTES)}. Leave build output and data out.")
     pieces: list[bytes] = []
     for (source, path), (old, new) in zip(pairs, entries, strict=True):
-        if source != path:
+        links = [mode_of(entry) == LINK for entry in (old, new) if entry]
+        # git does not see that a renamed link has gone, and would refuse a folder in its place.
+        if source != path and not any(links):
             pieces += _title(source, path), b"similarity index 100%\n"
             pieces.append(b"rename from %b\nrename to %b\n" % (_quoted(source), _quoted(path)))
-        elif old and new and (mode_of(old) == LINK) != (mode_of(new) == LINK):
-            pieces += *_file_patch(head.blobs, path, old, None), *_file_patch(head.blobs, path, None, new)
+        elif source != path or len(set(links)) > 1:
+            pieces += *_file_patch(head.blobs, source, old, None), *_file_patch(head.blobs, path, None, new)
         else:
             pieces += _file_patch(head.blobs, path, old, new)
     check_lines(patch := b"".join(pieces))
