@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from hypothesis.internal.conjecture import providers
 
 from support.cluster import Cluster, new_folder
 from support.hood import Hood
@@ -14,6 +15,8 @@ from support.projects import Project
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
 settings.load_profile("seeded")
+# It would mix in constants from whichever modules a worker has loaded, so that no seed gave the same examples twice.
+pytest.MonkeyPatch().setattr(providers, "_get_local_constants", providers.Constants)
 
 # No test may use a server, a model or a key that the person running it has set up.
 for name in list(os.environ):
