@@ -8,10 +8,10 @@ import pytest
 
 from fumehood.identity import read_address
 from fumehood_runner.config import AgentLoop
+from support.backends import backend
 from support.dsh import PLUGIN, SUBTASK, AgentModel, Dsh, bash, programs, typed
-from support.fixes import BUG, ISSUE, RIGHT, SHOP, FixingModel
+from support.fixes import BUG, ISSUE, RIGHT, SHOP, TITLE, FixingModel
 from support.model import KEY, MODEL, ScriptedModel, conclude, finding, say, use
-from test_apidiff import backend
 
 DONE = [say("Done.")]
 COMMIT = "git add --all && git -c user.name=Agent -c user.email=agent@example.com commit --quiet --message=Work"
@@ -205,7 +205,7 @@ def test_an_agent_starts_a_run_takes_its_task_and_hands_the_workspace_back(new_h
     hood.client.jobs(1)
     dsh = Dsh(tmp_path / "user", FUMEHOOD_HOME=str(hood.home), **model.variables).install("--profile", "headless")
     fixes = hood.client.fixes
-    project.commit(SHOP | {".fumehood.yaml": "{scan: {enabled: false}, test: {command: 'true'}}"})
+    project.commit(SHOP | {"问题 7.md": ISSUE, ".fumehood.yaml": "{scan: {enabled: false}, test: {command: 'true'}}"})
 
     asked = dsh.ask(project, [use("fix_start", issue="typo.md"), use("fix_start", issue=ISSUE, coder="dsh")], DONE)
     (missing, started), [run] = asked.model.tool_results, fixes.newest()
@@ -220,13 +220,18 @@ def test_an_agent_starts_a_run_takes_its_task_and_hands_the_workspace_back(new_h
         [use("fix_hand_back", run_id=run.id, patch="Nothing.")],
         [bash(f"sed -i 's|{BUG}|{RIGHT}|' pricing.py")],
         [use("fix_hand_back", run_id=run.id, summary="--Mended."), use("fix_task", run_id=run.id)],
+        [typed("/fix"), typed("/fix 问题 7.md"), typed("/fix-status")],
         DONE,
     )
-    plan, status, sent, refused, _, handed, too_late = asked.model.tool_results
+    plan, status, sent, refused, _, handed, too_late, no_issue, by_hand, latest = asked.model.tool_results
     assert "Mend it" in plan and "handed_off, P6" in status and sent.startswith("success"), asked.stderr
     assert asked.model.told(f"# Task package for run {run.id}") and "changes no file" in refused
     assert "waiting, P6" in handed and "nothing to hand off" in too_late
     assert RIGHT in fixes.patch(run.id).decode() and fixes.get(run.id).state == "waiting"
+
+    second = fixes.cancel(fixes.newest()[0].id)
+    assert no_issue == "error: 请给出链接、文件或描述。" and (second.id != run.id, second.title) == (True, TITLE)
+    assert all(answer.startswith(f"success: # 运行 {second.id}: ") for answer in (by_hand, latest))
 
 
 def test_install_names_what_is_missing(dsh, tmp_path):
