@@ -1,6 +1,7 @@
 # A controller for other machines, on port 7807 with TLS. Put cert.pem and key.pem in ./tls, readable by UID 1000, then:
 #
-#   DOCKER_GID=$(stat -c %g /var/run/docker.sock) docker compose up --detach
+#   export DOCKER_GID=$(stat -c %g /var/run/docker.sock)
+#   docker compose up --detach
 #   docker compose exec controller cat token
 name: fumehood
 
@@ -23,7 +24,7 @@ services:
     security_opt: [no-new-privileges]
     init: true
     restart: unless-stopped
-    # Time to put running jobs back in the queue and to remove their sandboxes.
+    # Time for running jobs to end. Those that take longer start again in the next controller.
     stop_grace_period: 40s
 
 volumes:
