@@ -5,6 +5,7 @@ import socket
 import sqlite3
 import stat
 import subprocess
+import threading
 from contextlib import closing
 
 import pytest
@@ -90,6 +91,19 @@ def test_a_server_that_is_down_is_named(tmp_path):
         address = f"http://127.0.0.1:{unused.getsockname()[1]}"
         with pytest.raises(ControllerUnreachable, match=f"No controller answers at {address} .Connection refused"):
             Client(address, "token", home=tmp_path).jobs()
+
+
+def test_a_port_that_hangs_up_is_not_blamed_on_its_certificate(tmp_path):
+    """As a published port does while its container starts."""
+
+    def hang_up():
+        with port.accept()[0] as caller:
+            caller.recv(1 << 16)
+
+    with socket.create_server(("127.0.0.1", 0)) as port:
+        threading.Thread(target=hang_up, daemon=True).start()
+        with pytest.raises(ControllerUnreachable, match="No controller answers"):
+            Client(f"https://127.0.0.1:{port.getsockname()[1]}", "token", home=tmp_path).jobs()
 
 
 def test_an_idempotency_key_makes_one_job(http, empty):

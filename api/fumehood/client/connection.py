@@ -131,7 +131,8 @@ class Connection:
         return response
 
     def _recover(self, address: str, error: Exception, *, give_up: bool) -> None:
-        if isinstance(error, urllib3.exceptions.SSLError) and not self._answered:
+        # A port with nothing behind it yet hangs up during the handshake.
+        if isinstance(error, urllib3.exceptions.SSLError) and "EOF" not in str(error) and not self._answered:
             raise errors.ControllerUnreachable(
                 f"TLS with {address} failed ({one_line(str(error), 200)}). If its certificate comes from your own "
                 "authority, point SSL_CERT_FILE at that."
