@@ -66,6 +66,8 @@ ImageName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][\w.:@/-]*$",
 # No channel and no address: a toolchain comes from conda-forge alone.
 Package = Annotated[str, StringConstraints(pattern=r"^[a-z0-9][a-z0-9_.+-]*( ?[<>=!~][<>=!~,.*\w]*)?$")]
 Packages = Annotated[tuple[Package, ...], BeforeValidator(_as_list, str | list[str])]
+Folder = Annotated[str, StringConstraints(pattern=r"^(/[\w-][\w.-]*)+$")]
+Folders = Annotated[tuple[Folder, ...], Field(max_length=8), BeforeValidator(_as_list, str | list[str])]
 
 
 class TestConfig(Section):
@@ -101,7 +103,7 @@ class Service(Section):
     command: Script | None = None
     """By default, the image's own."""
     env: Variables = Field(default_factory=dict)
-    writable: tuple[Annotated[str, StringConstraints(pattern=r"^(/[\w-][\w.-]*)+$")], ...] = Field((), max_length=8)
+    writable: Folders = ()
     """Folders that it writes to, besides /tmp and the image's volumes."""
     timeout: Seconds = 60
     """For its start."""
