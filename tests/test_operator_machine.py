@@ -1,4 +1,4 @@
-"""What an operator's own shell and folders hold: proxy variables, a home made by hand, and paths with a tilde."""
+"""What a new user's machine has or lacks: proxy variables, a registry, a home made by hand, and paths with a tilde."""
 
 import os
 import socket
@@ -36,6 +36,11 @@ def test_a_registry_that_cannot_be_reached_is_named_and_not_the_project(new_hood
         hood = new_hood(network={"mirrors": {"pip": f"http://127.0.0.1:{closed.getsockname()[1]}/simple"}})
         job = hood.client.test(project.write({"requirements.txt": "", "test_a.py": "def test(): pass"}))
     assert "127.0.0.1 could not be reached" in job.checks[0].error
+
+
+def test_a_command_that_the_image_lacks_gets_a_hint(hood, project):
+    done = hood.cli("run", "--root", project.write({"Makefile": "lint:"}), "--", "make", "lint")
+    assert (done.returncode, "test.toolchain" in done.stderr) == (127, True), done.stderr
 
 
 def test_the_database_is_private_in_a_folder_that_is_not(tmp_path):
