@@ -9,10 +9,9 @@ from functools import cached_property
 from pathlib import Path
 
 import docker
-import yaml
 
-import fumehood_images
 from fumehood import Client
+from fumehood_images.rule_pack import builtin_rules
 from fumehood_runner.engines.discovery import find_docker
 from fumehood_runner.results import Job
 from fumehood_runner.scanning.image import SEMGREP_VERSION
@@ -161,9 +160,7 @@ class Bench:
                 f"{UV} pip install -q --compile-bytecode -p {venv} semgrep=={SEMGREP_VERSION}",
                 self.folder,
             )
-        files = sorted((fumehood_images.ROOT / "rules").glob("*/*.yaml"))
-        merged = [rule | {"metadata": {}} for file in files for rule in yaml.safe_load(file.read_bytes())["rules"]]
-        rules.write_text(json.dumps({"rules": merged}))
+        rules.write_text(json.dumps({"rules": [rule | {"metadata": {}} for rule in builtin_rules()]}))
         options = ["--metrics=off", "--disable-version-check", "--json", "-q", "--no-rewrite-rule-ids"]
         return [
             "env",

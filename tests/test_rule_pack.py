@@ -8,17 +8,17 @@ import os
 import re
 from collections import Counter
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import pytest
-import yaml
 
+from fumehood_images import ROOT
+from fumehood_images.rule_pack import rule_files
 from support.projects import Project
 
 Rule = dict[str, Any]
 
-PACK = Path(__file__).resolve().parents[1] / "images" / "fumehood_images" / "rules"
+PACK = ROOT / "rules"
 # Per folder: the language families it may use, and the name of an example that gives none.
 LAYOUT = {
     "python": ([["python"]], "example.py"),
@@ -31,11 +31,7 @@ FOLDERS = [name.strip() for name in (os.environ.get("RULE_FOLDERS") or ",".join(
 METAVARIABLE = re.compile(r"\$(\.\.\.)?[A-Z_]")
 CHINESE = re.compile(r"[\u4e00-\u9fff]")
 
-DOCUMENTS = {
-    path: yaml.load(path.read_bytes(), yaml.CSafeLoader)
-    for folder in sorted(FOLDERS)
-    for path in sorted((PACK / folder).glob("*.yaml"))
-}
+DOCUMENTS = {path: document for path, document in rule_files().items() if path.parent.name in FOLDERS}
 ENTRIES = [(path.parent.name, rule) for path, document in DOCUMENTS.items() for rule in document["rules"]]
 each_rule = pytest.mark.parametrize(("folder", "rule"), ENTRIES, ids=[rule["id"] for _, rule in ENTRIES])
 
@@ -97,16 +93,7 @@ def test_pack_holds_only_files_that_are_checked() -> None:
 
 def test_files_hold_only_rules_and_shared_anchors() -> None:
     for path, document in DOCUMENTS.items():
-        assert set(document) <= {"rules", "shared"}, path
-
-
-def test_repeated_request_blocks_agree() -> None:
-    # YAML anchors do not cross files, so a language's request sources are copied between them.
-    first: dict[str, Any] = {}
-    for path, document in DOCUMENTS.items():
-        if any("request" in name for name in document.get("shared", ())):
-            assert document["shared"] == first.setdefault(path.parent.name, document["shared"]), path
-    assert first.keys() == set(FOLDERS) - {"generic"}
+        assert set(document) <= {"rules", "shared", "request-data"}, path
 
 
 def test_ids_are_unique() -> None:

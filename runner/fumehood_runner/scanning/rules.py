@@ -7,9 +7,7 @@ from dataclasses import dataclass
 from functools import cache, lru_cache
 from posixpath import normpath
 
-import yaml
-
-from fumehood_images import ROOT
+from fumehood_images.rule_pack import builtin_rules
 
 from ..cache import key_of
 from ..config_source import config_path, is_trusted
@@ -95,8 +93,7 @@ def _merge(sources: tuple[_Source, ...]) -> RuleSet:
 
 @cache
 def _builtin(languages: Languages) -> _Source:
-    documents = [yaml.load(path.read_bytes(), yaml.CSafeLoader) for path in sorted(ROOT.glob("rules/*/*.yaml"))]
-    return _Source(tuple(rule_of(entry, BUILTIN, languages) for each in documents for entry in each["rules"]))
+    return _Source(tuple(rule_of(entry, BUILTIN, languages) for entry in builtin_rules()))
 
 
 @lru_cache(maxsize=16)
