@@ -10,6 +10,7 @@ import docker
 import pytest
 
 from fumehood_runner.errors import EngineError, NoRoom
+from fumehood_runner.home import write_private
 from support.containers import base_image, inspected
 from support.engines import SpareEngine
 from support.hold import WAIT, Hold, starts
@@ -120,6 +121,20 @@ def test_sigterm_lets_running_jobs_end_and_a_second_puts_them_back(new_hood, pro
         hold.release()
     assert [hood.client.wait(job.id).verdict for job in (running, queued)] == ["PASS", "PASS"]
     assert hood.log(running, "stdout") == "ready\n" * signals
+
+
+def test_what_a_killed_controller_had_half_written_goes(new_hood, project):
+    hood, hold = new_hood(), Hold()
+    job = hood.client.submit(project, command=["sh", "-c", f"{hold.command}; echo kept >/out/file"])
+    next(starts(hood, job))
+    hood.kill()
+    scraps = [hood.home / name for name in (f"artifacts/{job.id}/tmp0", "keys/tmp0", "keys/of-an-ended-job")]
+    for path in scraps:
+        write_private(path, b"half")
+    next(islice(starts(hood, job), 1, None))
+    hold.release()
+    assert hood.client.artifact(hood.client.wait(job.id).id, "file") == b"kept\n"
+    assert not any(path.exists() for path in scraps)
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 """The controller with no HTTP around it: accepts jobs, runs them, and keeps the engine tidy."""
 
 import logging
+import shutil
 import sqlite3
 import threading
 from contextlib import suppress
@@ -59,7 +60,8 @@ class Controller:
         self._database = Database(home / "fumehood.db")
         self.id: str = self._database.value("SELECT id FROM controller")
         self.snapshots = SnapshotStore(self._database, BlobStore(self._database, home / "blobs"), settings.limits)
-        self.jobs = JobStore(self._database, CallerKeys(home / "keys"), settings.limits.queue)
+        self.keys = CallerKeys(home / "keys")
+        self.jobs = JobStore(self._database, self.keys, settings.limits.queue)
         self.logs = Logs(home / "logs")
         self.queue = Queue(self.jobs, self.logs, self._run, settings.concurrency)
         self.model = StoredModel(home / "model.json", settings.model)
@@ -76,6 +78,10 @@ class Controller:
         self.stopped = False
 
     def start(self) -> None:
+        # A controller that was killed may have left these half written, or not yet erased.
+        for job, _, _ in self.jobs.interrupted():
+            shutil.rmtree(self.home / "artifacts" / job.id, ignore_errors=True)
+        self.keys.keep_only(self.jobs.unfinished() | self.fixes.store.unfinished())
         self.queue.recover()
         in_background(self._keep_tidy)
         self.queue.advance()

@@ -59,6 +59,11 @@ class CallerKeys:
     def erase(self, job_id: str) -> None:
         (self._folder / job_id).unlink(missing_ok=True)
 
+    def keep_only(self, job_ids: set[str]) -> None:
+        for path in self._folder.glob("*"):
+            if path.name not in job_ids:
+                path.unlink()
+
 
 class StoredModel:
     """The controller's own model: the one saved from the page if there is one, and else the operator's."""

@@ -237,7 +237,7 @@ class Soak:
         containers, volumes = self._place.left()
         assert (containers, len(volumes)) == ([], kept), (containers, volumes)
         assert {path.stem for folder in ("logs", "artifacts") for path in (home / folder).glob("*")} <= set(self._ended)
-        assert not [*home.rglob("tmp*"), *home.glob("keys/*")]
+        assert not (scraps := [*home.rglob("tmp*"), *home.glob("keys/*")]), scraps
 
     def _rows(self, query):
         with closing(sqlite3.connect(self._hood.home / "fumehood.db")) as database:

@@ -12,7 +12,7 @@ from ..cancellation import Cancellation
 from ..disk import require_room
 from ..errors import Busy, Conflict, FumehoodError, InvalidInput
 from ..git_source import project_name
-from ..model import NO_MODEL, CallerKeys, choose_model
+from ..model import NO_MODEL, choose_model
 from ..settings import ModelChoice
 from ..snapshots.store import Snapshot
 from ..snapshots.tree import difference
@@ -39,7 +39,7 @@ _MAX_RUNNING = 100
 class Fixes:
     def __init__(self, controller: "Controller", database: "Database") -> None:
         self._controller = controller
-        self.keys = CallerKeys(controller.home / "keys")
+        self._keys = controller.keys
         self.store = RunStore(database, controller.home / "fixes", self._changed)
         self.projects = Projects(database, controller.settings.limits)
         self.outputs = Outputs(self.store, controller.snapshots)
@@ -77,7 +77,7 @@ class Fixes:
             self._drive(record)
         else:
             self.store.remove_files(run.id)
-            self.keys.erase(run.id)
+            self._keys.erase(run.id)
         return self.get(run_id)
 
     def decide(
@@ -118,7 +118,7 @@ class Fixes:
             if asked.model:
                 self._check_model(asked.model)
                 self._use_model(edit.record, asked.model)
-            elif edit.record.has_key and not self.keys.get(run_id):
+            elif edit.record.has_key and not self._keys.get(run_id):
                 # The caller's key went when the run ended.
                 self._check_model(None)
                 self._use_model(edit.record, None)
@@ -203,7 +203,7 @@ class Fixes:
 
     def _changed(self, run_id: str, run: Run | None) -> None:
         if not run or run.state in ("done", "cancelled"):
-            self.keys.erase(run_id)
+            self._keys.erase(run_id)
         self._controller.logs.notify(run_id, ended=False)
 
     def _record(self, asked: NewRun) -> Record:
@@ -254,9 +254,9 @@ class Fixes:
 
     def _use_model(self, record: Record, caller: ModelChoice | None) -> None:
         record.job_fields["model"], record.has_key = caller and caller.model_dump(), bool(caller and caller.key)
-        self.keys.erase(record.run.id)
+        self._keys.erase(record.run.id)
         if caller and caller.key:
-            self.keys.put(record.run.id, caller.key.get_secret_value())
+            self._keys.put(record.run.id, caller.key.get_secret_value())
 
     def _handed(self, base: Snapshot, given: HandBack) -> list[str]:
         store = self._controller.snapshots

@@ -50,7 +50,7 @@ class Questions:
             files=files,
             timeout=ASSISTANT.timeout,
         )
-        head, key = run.head or run.base or controller.snapshots.add({}), fixes.keys.get(run_id)
+        head, key = run.head or run.base or controller.snapshots.add({}), controller.keys.get(run_id)
         # The key that a run was started with goes when the run ends.
         model = {"model": asked.model} if asked.model or (record.has_key and not key) else {}
         job = controller.submit(

@@ -131,6 +131,10 @@ class RunStore:
     def running(self) -> list[str]:
         return [run_id for (run_id,) in self._database.rows("SELECT id FROM fixes WHERE state = 'running'")]
 
+    def unfinished(self) -> set[str]:
+        query = "SELECT id FROM fixes WHERE state NOT IN ('done', 'cancelled')"
+        return {run_id for (run_id,) in self._database.rows(query)}
+
     def needed(self) -> tuple[set[str], set[str]]:
         """The ids of the snapshots, and of the jobs, that stored runs refer to."""
         records = [msgspec.json.decode(row, type=Record) for (row,) in self._database.rows("SELECT record FROM fixes")]

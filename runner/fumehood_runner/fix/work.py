@@ -240,7 +240,7 @@ class Work:
         return {folder + each.name: readable(self.store.read(self.run.id, each)) for each in artifacts}
 
     def _request(self, **fields: Any) -> JobRequest:
-        return job_request(self.record, self.controller.fixes.keys.get(self.run.id), **fields)
+        return job_request(self.record, self.controller.keys.get(self.run.id), **fields)
 
     def _job(self, name: str, kind: TraceKind, title: str, request: Callable[[], JobRequest]) -> Job:
         keys = (f"fix {self.record.secret} {self.record.execution} {name} {number}" for number in count())

@@ -76,6 +76,9 @@ class JobStore:
         job_id = self._database.value("SELECT id FROM jobs WHERE state = 'queued' ORDER BY number LIMIT 1")
         return self.get(job_id) if job_id else None
 
+    def unfinished(self) -> set[str]:
+        return {job_id for (job_id,) in self._database.rows("SELECT id FROM jobs WHERE state IN ('queued', 'running')")}
+
     def interrupted(self) -> list[tuple[Job, int, bool]]:
         """Jobs that a dead controller was running, each with its attempts and whether it was cancelled."""
         rows = self._database.rows("SELECT id, attempts, cancel_requested FROM jobs WHERE state = 'running'")
