@@ -80,7 +80,7 @@ class Controller:
     def start(self) -> None:
         # A controller that was killed may have left these half written, or not yet erased.
         for job, _, _ in self.jobs.interrupted():
-            shutil.rmtree(self.home / "artifacts" / job.id, ignore_errors=True)
+            shutil.rmtree(self._artifact_folder(job.id), ignore_errors=True)
         self.keys.keep_only(self.jobs.unfinished() | self.fixes.store.unfinished())
         self.queue.recover()
         in_background(self._keep_tidy)
@@ -132,7 +132,7 @@ class Controller:
     def artifact(self, job_id: str, name: str) -> Path:
         if all(artifact.name != name for artifact in self.jobs.get(job_id).artifacts):
             raise NotFound(f"Job {job_id} has no artifact {name[:200]!r}. The job's result lists them.")
-        return artifact_path(self.home / "artifacts" / job_id, name)
+        return artifact_path(self._artifact_folder(job_id), name)
 
     def test_cases(self, job_id: str) -> list[TestCase]:
         job = self.jobs.get(job_id)
@@ -186,6 +186,9 @@ class Controller:
     def _config(self, request: JobRequest) -> Config:
         return self.rounds.configure(request, choose_config(request, *self._snapshots(request)))
 
+    def _artifact_folder(self, job_id: str) -> Path:
+        return self.home / "artifacts" / job_id
+
     def _snapshots(self, request: JobRequest) -> tuple[Snapshot, Snapshot | None]:
         base = request.base if request.base != request.head else None
         return self.snapshots.get(request.head), self.snapshots.get(base) if base else None
@@ -193,7 +196,7 @@ class Controller:
     def _run(self, job: Job, progress: Progress) -> None:
         request = self.jobs.request(job.id)
         head, base = self._snapshots(request)
-        artifacts = Artifacts(self.home / "artifacts" / job.id, self.settings.limits)
+        artifacts = Artifacts(self._artifact_folder(job.id), self.settings.limits)
         config, renewed = self._config(request), set[str]() if request.reinstall else None
         model = choose_model(self.model.current, request.model)
         execute(job, Task(request, config, head, base, progress, artifacts, self.services, renewed, model))
